@@ -1,0 +1,1 @@
+"""The library behind paleosurv, a book about extinction that runs."""

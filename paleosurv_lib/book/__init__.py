@@ -1,0 +1,1 @@
+"""Writing, executing and building the book."""

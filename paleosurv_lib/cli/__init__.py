@@ -1,0 +1,1 @@
+"""The command line: parse options, call an analysis, write its files."""

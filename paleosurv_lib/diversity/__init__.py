@@ -1,0 +1,1 @@
+"""Phylogenetic diversity (PD) and its loss."""

@@ -1,0 +1,1 @@
+"""From fossil occurrences to one row a species."""

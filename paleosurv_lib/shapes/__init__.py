@@ -1,0 +1,1 @@
+"""Ranked tree shapes with abundances: simulation and estimation."""

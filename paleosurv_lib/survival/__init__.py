@@ -1,0 +1,1 @@
+"""Survival models of species durations."""
