@@ -1,0 +1,85 @@
+"""The registry of public data, and the loader that finds, checks and downloads it."""
+
+import functools
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pooch
+import rdata
+
+from paleosurv_lib.cache import cached
+from paleosurv_lib.errors import DataUnavailable, InputError
+from paleosurv_lib.paths import PROJECT_DATA, cache_dir
+from paleosurv_lib.read.names import tidy_name
+from paleosurv_lib.tree import Tree
+
+DOWNLOAD_TIMEOUT_SECONDS = 30
+
+
+@functools.cache
+def registry() -> pd.DataFrame:
+    """List the public files by name, with ``bytes``, ``sha256``, ``credit`` and ``url``."""
+    return pd.read_csv(PROJECT_DATA / "registry.csv", index_col="name")
+
+
+def fetch(name: str) -> Path:
+    """Return the path of a public file, after checking its checksum.
+
+    It is looked for in ``$PALEOSURV_DATA``, then in the user's cache, and is otherwise
+    downloaded to the cache. A download takes its place there only once it is whole and checked.
+    """
+    if name not in registry().index:
+        raise InputError(f"{name} is not in the registry of public data")
+    entry = registry().loc[name]
+    folder = os.environ.get("PALEOSURV_DATA")
+    if folder and (path := Path(folder).expanduser() / name).is_file():
+        if pooch.file_hash(str(path)) != entry.sha256:
+            raise InputError(
+                f"{path}: wrong checksum, so this is not the published file. "
+                f"Delete it, or replace it with {entry.url}"
+            )
+        return path
+    target = cache_dir("data") / name
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        downloader = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_SECONDS)
+        pooch.retrieve(entry.url, entry.sha256, target.name, target.parent, downloader=downloader)
+    except OSError as error:  # the errors of `requests` are OSErrors too
+        raise DataUnavailable(
+            f"{name} is not in $PALEOSURV_DATA or the cache, and its download from {entry.url} "
+            f"failed ({type(error).__name__}). Try again online, or set PALEOSURV_DATA to a "
+            "folder made by `paleosurv fetch`"
+        ) from error
+    except ValueError as error:
+        raise DataUnavailable(
+            f"{name}: the download from {entry.url} has the wrong checksum, and was discarded"
+        ) from error
+    return target
+
+
+@cached
+def read_r(name: str) -> Any:
+    """Parse a public R file: the object of an ``.rds``, or a dict of the objects of the others."""
+    path = fetch(name)
+    with warnings.catch_warnings():
+        # rdata warns of each R class, such as phylo, that it returns as a plain dict.
+        warnings.simplefilter("ignore", UserWarning)
+        return rdata.read_rds(path) if path.suffix == ".rds" else rdata.read_rda(path)
+
+
+def tree_from_phylo(phylo: Mapping[str, Any]) -> Tree:
+    """Convert a tree of R's ape package, as :func:`read_r` returns it."""
+    above, below = (np.asarray(phylo["edge"], dtype=np.intp) - 1).T
+    parent = np.full(len(below) + 1, -1)
+    parent[below] = above
+    length = None
+    if "edge.length" in phylo:
+        length = np.zeros(len(parent))
+        length[below] = phylo["edge.length"]
+    names = [tidy_name(str(name)) for name in phylo["tip.label"]]
+    return Tree.from_parents(parent, length, names + [""] * (len(parent) - len(names)))

@@ -1,0 +1,79 @@
+"""The one style that every figure shares."""
+
+from typing import Any
+
+import matplotlib as mpl
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+#: Okabe and Ito's palette, which survives the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK = COLOURS
+GREY = "#767676"
+
+#: Cenozoic epochs, then the periods before them: name, short name, start in Ma.
+INTERVALS = (
+    ("Pleistocene", "Ple", 2.58),
+    ("Pliocene", "Pli", 5.333),
+    ("Miocene", "Mio", 23.03),
+    ("Oligocene", "Oli", 33.9),
+    ("Eocene", "Eoc", 56.0),
+    ("Paleocene", "Pal", 66.0),
+    ("Cretaceous", "K", 145.0),
+    ("Jurassic", "J", 201.4),
+    ("Triassic", "Tr", 251.9),
+    ("Permian", "P", 298.9),
+    ("Carboniferous", "C", 358.9),
+    ("Devonian", "D", 419.2),
+    ("Silurian", "S", 443.8),
+    ("Ordovician", "O", 485.4),
+    ("Cambrian", "Cm", 538.8),
+)
+
+mpl.rcParams.update(
+    {
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 10.5,
+        "font.size": 10,
+        "image.cmap": "viridis",
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "savefig.dpi": 150,
+    }
+)
+
+
+def figure(
+    nrows: int = 1, ncols: int = 1, *, height: float = 3.8, width: float = 7.2, **subplots: Any
+) -> tuple[Figure, Any]:
+    """Make a figure as wide as the page, and its axes. Sizes are in inches."""
+    fig = Figure(figsize=(width, height), layout="constrained")
+    return fig, fig.subplots(nrows, ncols, **subplots)
+
+
+def plain(text: object) -> str:
+    """Escape a user's text so that Matplotlib does not read dollar signs as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def time_axis(ax: Axes, oldest: float, youngest: float = 0.0) -> None:
+    """Make the x axis run from old to young, with the epochs shaded and named along the top."""
+    ax.set(xlim=(oldest, youngest), xlabel="Age (million years ago)")
+    top, names, centres = 0.0, [], []
+    letters = 12 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    for index, (name, short, base) in enumerate(INTERVALS):
+        start, end, top = min(base, oldest), max(top, youngest), base
+        if start > end:
+            if index % 2:
+                ax.axvspan(start, end, color="0.94", linewidth=0, zorder=-10)
+            room = letters * (start - end) / (oldest - youngest)
+            names.append(next((text for text in (name, short) if len(text) <= room + 0.5), ""))
+            centres.append((start + end) / 2)
+    epochs = ax.secondary_xaxis("top")
+    epochs.set_xticks(centres, names, fontsize=8, color="0.3")
+    epochs.tick_params(length=0, pad=2)
+    epochs.spines["top"].set_visible(False)

@@ -1,0 +1,171 @@
+"""Reading and writing Newick, at any depth."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+
+from paleosurv_lib.errors import InputError, some
+from paleosurv_lib.read.names import tidy_name
+from paleosurv_lib.tree import Tree
+
+MOST_TIPS = 1_000_000
+
+# One comment may hold others, as ape's and Mesquite's can; deeper nesting is reported.
+COMMENT = r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]"
+QUOTED = r"'(?:[^']++|'')*+'" + r'|"[^"]*+"'
+_TOKEN = re.compile(
+    rf"(?P<skip>\s+|{COMMENT})|(?P<mark>[(),;:])|(?P<quoted>{QUOTED})"
+    r"""|(?P<word>[^\s(),;:\[\]'"][^\s(),;:\[\]]*)|(?P<stray>.)""",
+    re.DOTALL,
+)
+_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9.\- ]+")
+_LONGEST_EDGE = 1e100
+
+
+def error_at(text: str, position: int, cause: str) -> InputError:
+    """Make an error that names the line and column of a position in a text."""
+    line = text.count("\n", 0, position) + 1
+    column = position - text.rfind("\n", 0, position)
+    return InputError(f"line {line}, column {column}: {cause}")
+
+
+def tokens(text: str, start: int = 0) -> Iterator[tuple[str, str, int]]:
+    """Yield ``(kind, value, position)``, where the kind is ``"name"`` or a punctuation mark."""
+    for match in _TOKEN.finditer(text, start):
+        kind, value = match.lastgroup, match.group()
+        if kind == "mark":
+            yield value, value, match.start()
+        elif kind == "word":
+            yield "name", value, match.start()
+        elif kind == "quoted":
+            yield "name", value[1:-1].replace(value[0] * 2, value[0]), match.start()
+        elif kind == "stray":
+            what = "square bracket" if value in "[]" else "quotation mark"
+            raise error_at(text, match.start(), f"unmatched {what} {value}")
+
+
+def parse_newick(text: str) -> Tree:
+    """Read the one tree in a Newick string."""
+    trees = list(newick_trees(text))
+    if len(trees) != 1:
+        raise InputError(f"expected one tree, and found {len(trees)}")
+    return trees[0]
+
+
+def newick_trees(text: str) -> Iterator[Tree]:
+    """Read each of the trees in a Newick text."""
+    stream = tokens(text)
+    while (tree := next_tree(text, stream)) is not None:
+        yield tree
+
+
+def next_tree(
+    text: str, stream: Iterator[tuple[str, str, int]], translate: Mapping[str, str] | None = None
+) -> Tree | None:
+    """Read tokens up to a semicolon or the end, and give ``None`` if there were none."""
+    parent, names, starts = [-1], [""], [-1]
+    lengths: list[float | None] = [None]
+    node, tips, closed, position = 0, 1, False, 0
+    for kind, value, position in stream:
+        if starts[0] < 0:
+            if kind == ";":
+                continue
+            starts[0] = position
+        if kind == ";":
+            break
+        if kind == "name":
+            if lengths[node] is not None:
+                raise error_at(text, position, f"unexpected {some([value])} after a branch length")
+            names[node] += f" {value}"
+        elif kind == ":":
+            if lengths[node] is not None:
+                raise error_at(text, position, "a branch has two lengths")
+            lengths[node] = _length(text, next(stream, ("", "", position)))
+        elif kind != "(" and node == 0:
+            raise error_at(text, position, f"unbalanced parentheses: {kind!r} is outside the tree")
+        elif kind == ")":
+            node, closed = parent[node], True
+        elif kind == "(" and (closed or names[node] or lengths[node] is not None):
+            raise error_at(text, position, _misplaced_parenthesis(node == 0 and closed))
+        else:
+            tips += kind == ","
+            if tips > MOST_TIPS or len(parent) > 3 * MOST_TIPS:
+                raise InputError(f"the tree is larger than the limit of {MOST_TIPS:,} tips")
+            parent.append(node if kind == "(" else parent[node])
+            names.append("")
+            lengths.append(None)
+            starts.append(position + 1)
+            node, closed = len(parent) - 1, False
+    if starts[0] < 0:
+        return None
+    if node != 0:
+        raise error_at(text, position, "unbalanced parentheses: the tree ends with one not closed")
+    if len(parent) == 1:
+        raise error_at(text, starts[0], "not a tree: there are no parentheses")
+    return _checked(text, parent, lengths, names, starts, translate or {})
+
+
+def _misplaced_parenthesis(after_tree: bool) -> str:
+    if after_tree:
+        return "a new tree starts, but the last has no closing semicolon"
+    return "unexpected parenthesis: a comma is missing, or a name that holds one needs quotes"
+
+
+def _length(text: str, token: tuple[str, str, int]) -> float:
+    _, value, position = token
+    if not _NUMBER.fullmatch(value) or not math.fabs(float(value)) < _LONGEST_EDGE:
+        raise error_at(text, position, f"the branch length {some([value])} is not a usable number")
+    return float(value)
+
+
+def _checked(
+    text: str,
+    parent: list[int],
+    lengths: list[float | None],
+    names: list[str],
+    starts: list[int],
+    translate: Mapping[str, str],
+) -> Tree:
+    inner = set(parent)
+    for node in range(len(parent)):
+        if node not in inner:
+            name = tidy_name(names[node])
+            if not name:
+                raise error_at(text, starts[node], "a tip has no name")
+            names[node] = translate.get(name, name)
+    bare = [node for node in range(1, len(parent)) if lengths[node] is None]
+    if 0 < len(bare) < len(parent) - 1:
+        cause = "this branch has no length, though others have"
+        if names[bare[0]].isdigit():
+            cause += " (lengths need a decimal point, not a comma)"
+        raise error_at(text, starts[bare[0]], cause)
+    return Tree.from_parents(parent, None if bare else [0.0, *lengths[1:]], names)  # type: ignore[arg-type]
+
+
+def write_newick(tree: Tree) -> str:
+    """Write a tree so that reading it gives the same names and exactly the same lengths."""
+    parent, is_tip, names = tree.parent.tolist(), tree.is_tip.tolist(), iter(tree.labels)
+    suffix = [""] * tree.n_nodes
+    if tree.length is not None:
+        suffix[1:] = [f":{length!r}" for length in tree.length[1:].tolist()]
+    parts: list[str] = []
+    open_nodes = [-1]
+    for node, above in enumerate(parent):
+        while open_nodes[-1] != above:
+            parts.append(")" + suffix[open_nodes.pop()])
+        if above != node - 1:
+            parts.append(",")
+        if is_tip[node]:
+            parts.append(_written_name(next(names)) + suffix[node])
+        else:
+            parts.append("(")
+            open_nodes.append(node)
+    parts += [")" + suffix[node] for node in reversed(open_nodes[1:])]
+    return ("".join(parts) if tree.n_nodes > 1 else f"({parts[0]})") + ";"
+
+
+def _written_name(name: str) -> str:
+    if _PLAIN_NAME.fullmatch(name):
+        return name.replace(" ", "_")
+    return "'" + name.replace("'", "''") + "'"

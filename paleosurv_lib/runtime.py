@@ -1,0 +1,31 @@
+"""How JAX is set up: float64, a persistent compilation cache, and chains in parallel."""
+
+import functools
+import os
+from contextlib import suppress
+
+from paleosurv_lib.paths import cache_dir
+
+#: JAX runs one chain on each host device, so this is the most that run at once.
+HOST_DEVICES = 4
+
+
+def cores() -> int:
+    """Count the processor cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def configure_jax() -> None:
+    """Set JAX up, once. A compilation cache that the user has chosen is kept."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_dir("jax")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # A program that has already computed with JAX keeps the devices that it has.
+    with suppress(RuntimeError):
+        jax.config.update("jax_num_cpu_devices", HOST_DEVICES)
