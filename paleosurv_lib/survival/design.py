@@ -1,0 +1,198 @@
+"""Check a species table, and turn its covariates into the model's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from paleosurv_lib.errors import InputError, some
+from paleosurv_lib.survival.curves import MAX_DURATION
+from paleosurv_lib.tree import Tree
+
+MAX_SPECIES = 200_000
+MAX_COHORTS = 1_000
+MAX_LEVELS = 50
+MAX_COEFFICIENTS = 100
+_OUTCOMES = ("species", "duration", "censored", "bins_found", "found_in")
+_PARAMETERS = ("alpha", "intercept", "sigma_cohort", "sigma_phylogeny", "sampling_rate")
+_ROUNDING = 1e-4  # a negative branch within this share of the tree's height is taken as zero
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """How one column of the table enters the model.
+
+    A numeric covariate has ``centre`` subtracted and is divided by ``scale``, two standard
+    deviations. A categorical one has ``levels``, and the first is the reference.
+    """
+
+    name: str
+    levels: tuple[str, ...] = ()
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def encode(self, table: pd.DataFrame, *, reference: bool = False) -> pd.DataFrame:
+        """Return this covariate's columns; with ``reference``, the first level has one too."""
+        values = _column(table, self.name)
+        if not self.levels:
+            numbers = pd.to_numeric(values, errors="coerce").astype(float)
+            _refuse(table, ~np.isfinite(numbers), f"{self.name} is not a finite number")
+            return pd.DataFrame({self.name: (numbers - self.centre) / self.scale})
+        text = values.astype(str)
+        _refuse(table, ~text.isin(self.levels), f"{self.name} is none of {some(self.levels)}")
+        levels = self.levels if reference else self.levels[1:]
+        return pd.DataFrame({f"{self.name}[{each}]": text == each for each in levels}, dtype=float)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A checked species table, with its covariates' coding and its pruned tree."""
+
+    species: pd.DataFrame
+    covariates: tuple[Covariate, ...]
+    varying: tuple[Covariate, ...]
+    """The covariates whose effect varies by cohort."""
+    cohorts: np.ndarray
+    """The cohorts that get an effect, youngest first; empty if there are fewer than two."""
+    tree: Tree | None
+
+    def encode(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Code any table's covariates as the fitted ones were: one column a coefficient."""
+        columns = [covariate.encode(table) for covariate in self.covariates]
+        return pd.concat(columns, axis=1) if columns else pd.DataFrame(index=table.index)
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """The fitted species' coded covariates, without a column for the intercept."""
+        return self.encode(self.species)
+
+
+def build_design(
+    species: pd.DataFrame,
+    *,
+    covariates: Sequence[str] = (),
+    tree: Tree | None = None,
+    varying: Sequence[str] = (),
+) -> Design:
+    """Check everything that a fit needs, or raise :class:`InputError` naming the cause."""
+    table = _checked_table(species)
+    names, varying = _names(covariates), _names(varying)
+    coded = {name: _covariate(table, name) for name in names}
+    cohorts = np.unique(table["cohort"]) if "cohort" in table else np.array([], dtype=int)
+    if len(cohorts) > MAX_COHORTS:
+        raise InputError(
+            f"{len(cohorts):,} cohorts are over the limit of {MAX_COHORTS:,}: use wider bins"
+        )
+    if strays := [name for name in varying if name not in coded]:
+        raise InputError(f"{strays[0]} cannot vary by cohort, as it is not among the covariates")
+    if varying and len(cohorts) < 2:
+        raise InputError("effects cannot vary by cohort when there are fewer than two cohorts")
+    design = Design(
+        species=table,
+        covariates=tuple(coded.values()),
+        varying=tuple(coded[name] for name in varying),
+        cohorts=cohorts if len(cohorts) > 1 else cohorts[:0],
+        tree=None if tree is None else _checked_tree(tree, table),
+    )
+    _check_columns(design.matrix)
+    return design
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _refuse(table: pd.DataFrame, bad: pd.Series, cause: str) -> None:
+    """Raise an error that names the first few of the bad rows, if there are any."""
+    if bad.any():
+        rows = table["species"] if "species" in table else table.index.to_series()
+        raise InputError(f"{cause} for {some(rows[bad.to_numpy()])}")
+
+
+def _column(table: pd.DataFrame, name: str) -> pd.Series:
+    if (count := list(table.columns).count(name)) != 1:
+        raise InputError(
+            f"the species table has {count or 'no'} columns named {name!r}; "
+            f"its columns are {some(table.columns, 20)}"
+        )
+    _refuse(table, table[name].isna(), f"{name} is missing")
+    return table[name]
+
+
+def _whole_numbers(table: pd.DataFrame, name: str, low: int, high: int) -> pd.Series:
+    values = pd.to_numeric(_column(table, name), errors="coerce").astype(float)
+    good = values.between(low, high) & (values == values.round())
+    _refuse(table, ~good, f"{name} is not a whole number from {low} to {high:,}")
+    return values.astype(int)
+
+
+def _checked_table(species: pd.DataFrame) -> pd.DataFrame:
+    if not 2 <= len(species) <= MAX_SPECIES:
+        raise InputError(f"a fit needs from 2 to {MAX_SPECIES:,} species, not {len(species):,}")
+    table = species.reset_index(drop=True)
+    table["species"] = _column(table, "species").astype(str)
+    _refuse(table, table["species"].duplicated(), "there is more than one row")
+    table["duration"] = _whole_numbers(table, "duration", 1, MAX_DURATION)
+    table["censored"] = _whole_numbers(table, "censored", 0, 1)
+    if "cohort" in table:
+        table["cohort"] = _whole_numbers(table, "cohort", 0, 10**9)
+    if table["censored"].all():
+        raise InputError("every species is censored: with no extinctions there is nothing to fit")
+    return table
+
+
+def _covariate(table: pd.DataFrame, name: str) -> Covariate:
+    if name in _OUTCOMES:
+        raise InputError(f"{name} cannot be a covariate: it is part of what the model explains")
+    if name in _PARAMETERS:
+        raise InputError(f"{name} is the name of a parameter: rename that column")
+    values = _column(table, name)
+    if values.nunique() < 2:
+        raise InputError(f"{name} is the same for every species, so it can have no effect")
+    if not isinstance(values.dtype, pd.CategoricalDtype) and not pd.api.types.is_bool_dtype(values):
+        numbers = pd.to_numeric(values, errors="coerce").astype(float)
+        # Numbers with a few words among them are a mistake, not a set of categories.
+        if numbers.nunique() > 10 or numbers.notna().all():
+            _refuse(table, ~np.isfinite(numbers), f"{name} is not a finite number")
+            largest = numbers.abs().max() or 1.0
+            centre, spread = (numbers / largest).agg(["mean", "std"])
+            if spread < 1e-12:
+                raise InputError(f"{name} is the same for every species, to within rounding")
+            return Covariate(name, centre=centre * largest, scale=2 * spread * largest)
+    levels = sorted(set(values.astype(str)), key=lambda level: (level.casefold(), level))
+    if len(levels) > MAX_LEVELS or len(levels) == len(table):
+        raise InputError(
+            f"{name} has {len(levels):,} categories for {len(table):,} species; a covariate needs "
+            f"fewer categories than species, and at most {MAX_LEVELS}: merge some"
+        )
+    return Covariate(name, levels=tuple(levels))
+
+
+def _check_columns(matrix: pd.DataFrame) -> None:
+    n, k = matrix.shape
+    if k > min(MAX_COEFFICIENTS, n - 1):
+        raise InputError(
+            f"the covariates need {k} coefficients; the limit is {MAX_COEFFICIENTS}, "
+            f"and fewer than the {n:,} species"
+        )
+    if (twice := matrix.columns[matrix.columns.duplicated()]).size:
+        raise InputError(f"two coefficients would be named {twice[0]}: rename a column")
+    centred = (matrix - matrix.mean()).to_numpy(dtype=float)
+    triangle = np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")
+    for column in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-5)[:1]:
+        weights = np.linalg.solve(triangle[:column, :column], triangle[:column, column])
+        others = ", ".join(matrix.columns[:column][np.abs(weights) > 1e-3])
+        raise InputError(
+            f"{matrix.columns[column]} is fixed by {others}, so their effects cannot be told "
+            "apart: leave one covariate out"
+        )
+
+
+def _checked_tree(tree: Tree, table: pd.DataFrame) -> Tree:
+    pruned = tree.prune(table["species"])
+    if not (np.isfinite(pruned.edges).all() and pruned.height > 0):
+        raise InputError("the tree's branch lengths must be finite, and not all zero")
+    if pruned.edges.min() < -_ROUNDING * pruned.height:
+        raise InputError(f"the tree has a negative branch length, {pruned.edges.min():g}")
+    return replace(pruned, length=np.maximum(pruned.edges, 0))
