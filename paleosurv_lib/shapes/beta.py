@@ -1,0 +1,120 @@
+"""Tree balance: the maximum-likelihood estimate of Aldous's beta."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special, stats
+
+from paleosurv_lib.errors import InputError
+from paleosurv_lib.shapes.splitting import log_sampled_rate
+from paleosurv_lib.tree import Tree
+
+LOWEST, HIGHEST = -2 + 1e-6, 10.0
+"""The range searched for beta."""
+
+RESOLUTIONS = 20
+"""The number of random resolutions over which the splits of polytomies are averaged."""
+
+_DROP = stats.chi2.ppf(0.95, 1) / 2
+
+
+class BetaEstimate(NamedTuple):
+    """The maximum-likelihood beta of one tree."""
+
+    estimate: float
+    """The beta in (-2, 10] that makes the tree's shape most probable."""
+    lower: float
+    """The lower end of the 95% profile-likelihood interval, cut off at -2."""
+    upper: float
+    """The upper end of that interval, cut off at 10."""
+    at_boundary: bool
+    """Whether the likelihood still rises at the end of the range: the estimate is then a bound."""
+
+
+def estimate_beta(tree: Tree, *, seed: int = 0) -> BetaEstimate:
+    """Estimate the balance of a tree from its shape alone.
+
+    Branch lengths and one-child nodes play no part. With polytomies, the log likelihood is
+    averaged over random resolutions drawn with ``seed``.
+
+    Raises
+    ------
+    InputError
+        If the tree has fewer than four tips: it then has one possible shape.
+    """
+    if tree.n_tips < 4:
+        raise InputError(f"beta needs a tree of 4 or more tips, and this one has {tree.n_tips}")
+    rng = np.random.default_rng(seed)
+    trees = [tree.resolve(rng) for _ in range(RESOLUTIONS)] if tree.polytomies else [tree]
+    counts = np.mean([clade_counts(binary) for binary in trees], axis=0)
+
+    def profile(beta: float) -> float:
+        return float(log_likelihood(beta, counts))
+
+    grid = _grid(25)
+    best = int(np.argmax([profile(beta) for beta in grid]))
+    bracket = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    inner = optimize.minimize_scalar(
+        lambda beta: -profile(beta), bounds=bracket, method="bounded", options={"xatol": 1e-7}
+    ).x
+    estimate = float(max([grid[best], inner], key=profile))
+    cutoff = profile(estimate) - _DROP
+
+    def limit(end: float) -> float:
+        if profile(end) >= cutoff:
+            return end
+        return float(optimize.brentq(lambda beta: profile(beta) - cutoff, end, estimate))
+
+    return BetaEstimate(estimate, limit(LOWEST), limit(HIGHEST), estimate in (LOWEST, HIGHEST))
+
+
+def clade_counts(tree: Tree) -> np.ndarray:
+    """How many clades of 0, 1, 2, ... species a binary tree has: all that beta depends on."""
+    return np.bincount(tree.clade_size[tree.n_children != 1])
+
+
+def log_likelihood(beta: float, counts: np.ndarray) -> np.ndarray:
+    """Log probability of a labelled binary tree shape.
+
+    Parameters
+    ----------
+    beta
+        The balance parameter.
+    counts
+        From `clade_counts`: one tree, or one row each for trees with the same number of tips.
+    """
+    return counts @ _clade_terms(beta, counts.shape[-1] - 1)
+
+
+def estimate_betas(counts: np.ndarray) -> np.ndarray:
+    """Estimate beta for many trees at once, to within 0.25% of ``beta + 2``, or 0.001.
+
+    Parameters
+    ----------
+    counts
+        From `clade_counts`: one row each for trees with the same number of tips.
+    """
+    grid = _grid(1000)
+    terms = np.stack([_clade_terms(beta, counts.shape[-1] - 1) for beta in grid], axis=1)
+    return grid[np.argmax(counts @ terms, axis=-1)]
+
+
+def _clade_terms(beta: float, tips: int) -> np.ndarray:
+    """What a clade of each size adds to the log likelihood, as a parent and as a daughter.
+
+    A split of n into two given sets of k and n - k species has probability
+    2 B(beta + 1 + k, beta + 1 + n - k) / a_n, which is a product of terms in k, n - k and n.
+    """
+    size = np.arange(tips + 1)
+    terms = np.zeros(tips + 1)
+    terms[1:tips] = special.gammaln(beta + 1 + size[1:tips])
+    terms[2:] += np.log(2) - special.gammaln(2 * beta + 2 + size[2:])
+    terms[2:] -= log_sampled_rate(beta, tips)[2:]
+    return terms
+
+
+def _grid(points: int) -> np.ndarray:
+    """Values across the range, closer together near -2, where the likelihood is sharper."""
+    grid = np.geomspace(LOWEST + 2.2, HIGHEST + 2.2, points) - 2.2
+    grid[[0, -1]] = LOWEST, HIGHEST
+    return grid
