@@ -3,33 +3,17 @@
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from paleosurv_lib.timescale import timescale
 
 #: Okabe and Ito's palette, which survives the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK = COLOURS
 GREY = "#767676"
-
-#: Cenozoic epochs, then the periods before them: name, short name, start in Ma.
-INTERVALS = (
-    ("Pleistocene", "Ple", 2.58),
-    ("Pliocene", "Pli", 5.333),
-    ("Miocene", "Mio", 23.03),
-    ("Oligocene", "Oli", 33.9),
-    ("Eocene", "Eoc", 56.0),
-    ("Paleocene", "Pal", 66.0),
-    ("Cretaceous", "K", 145.0),
-    ("Jurassic", "J", 201.4),
-    ("Triassic", "Tr", 251.9),
-    ("Permian", "P", 298.9),
-    ("Carboniferous", "C", 358.9),
-    ("Devonian", "D", 419.2),
-    ("Silurian", "S", 443.8),
-    ("Ordovician", "O", 485.4),
-    ("Cambrian", "Cm", 538.8),
-)
 
 mpl.rcParams.update(
     {
@@ -63,15 +47,18 @@ def plain(text: object) -> str:
 def time_axis(ax: Axes, oldest: float, youngest: float = 0.0) -> None:
     """Make the x axis run from old to young, with the epochs shaded and named along the top."""
     ax.set(xlim=(oldest, youngest), xlabel="Age (million years ago)")
-    top, names, centres = 0.0, [], []
+    scale = timescale()
+    # Epochs in the Cenozoic, and periods before it.
+    scale = scale[scale["rank"] == np.where(scale.max_ma <= 66, "epoch", "period")]
+    names, centres = [], []
     letters = 12 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    for index, (name, short, base) in enumerate(INTERVALS):
-        start, end, top = min(base, oldest), max(top, youngest), base
+    for index, (name, _, base, top) in enumerate(scale.sort_values("max_ma").itertuples()):
+        start, end = min(base, oldest), max(top, youngest)
         if start > end:
-            if index % 2:
+            if index % 2 == 0:
                 ax.axvspan(start, end, color="0.94", linewidth=0, zorder=-10)
             room = letters * (start - end) / (oldest - youngest)
-            names.append(next((text for text in (name, short) if len(text) <= room + 0.5), ""))
+            names.append(next((text for text in (name, name[:3]) if len(text) <= room + 0.5), ""))
             centres.append((start + end) / 2)
     epochs = ax.secondary_xaxis("top")
     epochs.set_xticks(centres, names, fontsize=8, color="0.3")

@@ -10,8 +10,9 @@ from rapidfuzz import fuzz, process
 from paleosurv_lib.errors import InputError, some
 
 _SUBGENUS = re.compile(r"^(\S+?) ?\([^\W\d]+\.?\) ?(?=\S)")
-_QUALIFIERS = frozenset({"sp", "spp", "indet", "cf", "aff", "gen", "informal", "ex", "sensu"})
-_WORD = re.compile(r"[^\W\d_]+(-[^\W\d_]+)*")
+_OPEN = re.compile(r"\?|<|\b(cf|aff|indet|ex gr)\b|\S spp?(\.|$)|^\S+ \(\w+\)$")
+_WORD = re.compile(r"[^\W\d_]{2,}(-[^\W\d_]+)*|[^\W\d_](-[^\W\d_]+)+")
+_TAIL = re.compile(r"$|\(?[^\W\d_]{3,}(?:[-.,)][^ ]*)?(?:$| (?!\d{1,3}$))|l\.$")
 
 #: Close spellings are sought until this many pairs of names have been compared.
 _MOST_COMPARISONS = 100_000_000
@@ -31,12 +32,19 @@ def species_name(name: str) -> str | None:
     """Reduce a Linnaean name to ``Genus epithet``, or give ``None`` if it is not a species.
 
     A subgenus is removed and a subspecies is folded into its species. Open names such as
-    ``Canis sp.`` and ``Canis cf. lupus`` are not species.
+    ``Canis sp.`` are not species, and nor are labels such as ``Canis morph 2``.
     """
-    words = name_key(name).split()[:2]
-    if len(words) == 2 and all(_WORD.fullmatch(w) and w not in _QUALIFIERS for w in words):
-        return " ".join(words).capitalize()
+    words = name_key(name).split()
+    linnaean = len(words) >= 2 and all(_WORD.fullmatch(word) for word in words[:2])
+    # What follows a binomial is a subspecies or an author; anything else tells species apart.
+    if linnaean and not is_open_name(" ".join(words[:2])) and _TAIL.match(" ".join(words[2:])):
+        return " ".join(words[:2]).capitalize()
     return None
+
+
+def is_open_name(name: str) -> bool:
+    """Tell whether a name leaves the species in doubt, as ``Canis cf. lupus`` does."""
+    return bool(_OPEN.search(name_key(name)))
 
 
 class Matches(NamedTuple):

@@ -33,3 +33,8 @@ def decode(content: bytes) -> str:
     if match is None or "\0" in (text := str(match)):
         raise InputError("not a text file: unpack it, or save it as CSV, xlsx, Newick or NEXUS")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_workbook(content: bytes) -> bool:
+    """Tell whether a file is a zip archive, as xlsx files are."""
+    return content.startswith(b"PK\x03\x04")

@@ -1,0 +1,133 @@
+"""Tables with one row a species: traits, abundances and durations."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from paleosurv_lib.errors import InputError, dropped_table, some, within
+from paleosurv_lib.read.names import name_key, tidy_name
+from paleosurv_lib.read.numbers import decimal_marks
+from paleosurv_lib.read.sheet import SPECIES_COLUMNS, Sheet, read_sheet
+
+_YES_NO = {"true": "1", "t": "1", "yes": "1", "y": "1", "false": "0", "f": "0", "no": "0", "n": "0"}
+
+
+class SpeciesRows(NamedTuple):
+    """Values by species, and the rows that named no species."""
+
+    table: pd.DataFrame
+    dropped: pd.DataFrame
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """Read any table, indexed by line. Columns of numbers are floats, and the others text."""
+    with within(path):
+        sheet = read_sheet(Path(path))
+        return sheet.cells().apply(
+            lambda cells: sheet.numbers(cells) if _share_of_numbers(cells) == 1 else cells
+        )
+
+
+def name_columns(sheet: Sheet, preferred: Sequence[str] = SPECIES_COLUMNS) -> list[str]:
+    """Find the column of names (the first column, failing others), and any column of genera."""
+    name = sheet.find(*preferred)
+    genus = sheet.find("genus")
+    return [sheet.header[0] if name is None else name, *([genus] if genus else [])]
+
+
+def full_names(cells: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
+    """Take the names from :func:`name_columns`, joining genus to epithet if they stand apart."""
+    names = cells[columns[0]]
+    distinct = names.dropna().unique()
+    names = names.map(dict(zip(distinct, map(tidy_name, distinct), strict=True))).astype("str")
+    if len(set(columns)) > 1 and not any(" " in name for name in names.dropna().unique()):
+        genera = cells[columns[1]]
+        names = names.where(genera.isna() | (genera == names), genera + " " + names)
+    return names.mask(names == "")
+
+
+def species_rows(
+    sheet: Sheet,
+    *,
+    numbers: Iterable[str] = (),
+    traits: Iterable[str] = (),
+    text: Iterable[str] = (),
+) -> SpeciesRows:
+    """Read columns by species name. A repeated species must repeat its values.
+
+    Columns in ``numbers`` must be numeric (``TRUE`` and ``FALSE`` count as 1 and 0), those in
+    ``traits`` may be numeric or categorical, and those in ``text`` are left as they are. The result
+    calls each column as it is called here.
+    """
+    readers = {
+        **dict.fromkeys(traits, trait_values),
+        **dict.fromkeys(numbers, _numbers),
+        **dict.fromkeys(text, lambda _, cells: cells),
+    }
+    columns = {name: sheet.require(name) for name in readers}
+    naming = name_columns(sheet)
+    cells = sheet.cells([*naming, *columns.values()])
+    names = full_names(cells, naming)
+    if names.isna().all():
+        raise InputError("the table has no rows with a species name")
+    if sheet.find(*SPECIES_COLUMNS) is None and _share_of_numbers(names) > 0.5:
+        raise InputError(f"no column 'species'; the columns are {some(sheet.header, 20)}")
+    nameless = dropped_table(
+        [f"line {line}" for line in names.index[names.isna()]], "the row has no species name"
+    )
+    names = names.dropna()
+    table = pd.DataFrame(
+        {
+            name: read(sheet, cells.loc[names.index, columns[name]])
+            for name, read in readers.items()
+        },
+        index=names.index,
+    )
+    return SpeciesRows(one_row_each(table, names), nameless)
+
+
+def one_row_each(table: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
+    """Index a table by species, merging rows that agree and refusing rows that conflict."""
+    distinct = names.unique()
+    keys = names.map(dict(zip(distinct, map(name_key, distinct), strict=True)))
+    groups = table.groupby(keys, sort=False)
+    for column, counts in groups.nunique().items():
+        if (counts > 1).any():
+            clash = table.loc[keys == counts.idxmax(), column].dropna().drop_duplicates()
+            first, second = clash.index[:2]
+            raise InputError(
+                f"lines {first} and {second}: duplicate rows for {names[first]!r} conflict in "
+                f"column {column!r} ({clash[first]} and {clash[second]})"
+            )
+    species = pd.Index(names.groupby(keys, sort=False).first(), name="species")
+    return groups.first().set_axis(species)
+
+
+def trait_values(sheet: Sheet, cells: pd.Series) -> pd.Series:
+    """Read a trait as numbers if it mostly holds them, and otherwise as categories."""
+    if _share_of_numbers(cells) >= 0.5:
+        return sheet.numbers(cells)
+    spellings: dict[str, list[str]] = {}
+    for level in cells.dropna().unique():
+        spellings.setdefault(" ".join(level.lower().split()), []).append(level)
+    # Levels that differ only in case or spacing are one level.
+    levels = {
+        level: key if len(alike) > 1 else " ".join(level.split())
+        for key, alike in spellings.items()
+        for level in alike
+    }
+    return cells.map(levels).astype("str")
+
+
+def _numbers(sheet: Sheet, cells: pd.Series) -> pd.Series:
+    lower = cells.str.lower()
+    if set(lower.dropna().unique()) <= {*_YES_NO, "0", "1"}:
+        cells = lower.replace(_YES_NO)
+    return sheet.numbers(cells)
+
+
+def _share_of_numbers(cells: pd.Series) -> float:
+    counts = cells.value_counts()
+    return sum(n for text, n in counts.items() if decimal_marks(text)) / max(counts.sum(), 1)
