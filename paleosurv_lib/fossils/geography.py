@@ -30,6 +30,12 @@ def coordinates(occurrences: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(places, index=occurrences.index, columns=["lng", "lat"])
 
 
+def unit_vectors(places: pd.DataFrame) -> NDArray[np.float64]:
+    """Turn ``lng`` and ``lat`` into points on a sphere of radius 1, which has no date line."""
+    lng, lat = np.radians(places[["lng", "lat"]].to_numpy(float)).T
+    return np.column_stack([np.cos(lat) * np.cos(lng), np.cos(lat) * np.sin(lng), np.sin(lat)])
+
+
 @dataclass(frozen=True)
 class Grid:
     """Cells of equal area, evenly spaced in longitude and in the sine of latitude.
