@@ -1,1 +1,4 @@
-"""The command line: parse options, call an analysis, write its files."""
+"""The command line: parse options, call an analysis, write its files.
+
+Commands import what they need when they run, so that ``--help`` answers without JAX.
+"""

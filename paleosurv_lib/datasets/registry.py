@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,9 +12,11 @@ import numpy as np
 import pandas as pd
 import pooch
 import rdata
+from tqdm import tqdm
 
 from paleosurv_lib.cache import cached
 from paleosurv_lib.errors import DataUnavailable, InputError
+from paleosurv_lib.files import replacing
 from paleosurv_lib.paths import PROJECT_DATA, cache_dir
 from paleosurv_lib.read.names import tidy_name
 from paleosurv_lib.tree import Tree
@@ -60,6 +63,16 @@ def fetch(name: str) -> Path:
             f"{name}: the download from {entry.url} has the wrong checksum, and was discarded"
         ) from error
     return target
+
+
+def fetch_all(folder: Path | None = None, *, progress: bool = False) -> int:
+    """Fetch every public file, copy it to ``folder`` if one is given, and return the count."""
+    for name in tqdm(registry().index, desc="Fetching", unit=" files", disable=not progress):
+        path = fetch(name)
+        if folder is not None:
+            with replacing(folder / name) as scratch:
+                shutil.copyfile(path, scratch)
+    return len(registry())
 
 
 @cached

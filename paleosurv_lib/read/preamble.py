@@ -42,7 +42,7 @@ class Preamble:
         if returned is not None and rows < returned:
             raise InputError(
                 f"the download is incomplete: it has {rows:,} rows, but 'Records Returned' says "
-                f"{returned:,}. Download it again or, if you removed rows yourself, delete that line"
+                f"{returned:,}. Download it again or, if you removed rows, delete that line"
             )
         if found is not None and returned is not None:
             partial = f"{returned:,} of the {found:,} records found" if found > returned else None

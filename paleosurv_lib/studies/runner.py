@@ -1,5 +1,6 @@
 """Run a study's tasks on all cores, keeping each result so that a killed run resumes."""
 
+import importlib
 import json
 import multiprocessing
 import os
@@ -15,6 +16,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from paleosurv_lib.cache import code_fingerprint, fingerprint
+from paleosurv_lib.errors import InputError
 from paleosurv_lib.files import replacing
 from paleosurv_lib.paths import cache_dir
 
@@ -45,6 +47,15 @@ class Study:
     work: Callable[[Task, int], pd.DataFrame]
     settings: Mapping[str, Any] = field(default_factory=dict)
     summarise: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+
+
+def find_study(name: str) -> Study:
+    """Import the study of this name: the ``STUDY`` of a module of this package."""
+    modules = Path(__file__).parent.glob("*.py")
+    names = sorted(path.stem for path in modules if b"\nSTUDY = " in path.read_bytes())
+    if name not in names:
+        raise InputError(f"there is no study {name!r}; the studies are {', '.join(names)}")
+    return importlib.import_module(f"{__package__}.{name}").STUDY
 
 
 def run_task(study: Study, task: Task, seed: int = 0) -> pd.DataFrame:

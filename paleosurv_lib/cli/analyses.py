@@ -1,0 +1,223 @@
+"""The commands that analyse files or simulate."""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from paleosurv_lib.errors import InputError
+
+NOT_CONVERGED = 3
+
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Trees = Annotated[Path, Argument(help="A Newick or NEXUS file of one or more trees.")]
+_ABUNDANCE = Option(metavar="CSV", help="A table with one row a species.")
+_COLUMN = Option(metavar="NAME", help="Its column of abundances or range sizes.")
+
+
+def survival(
+    file: Annotated[Path, Argument(help="Occurrences, or a table with one row a species.")],
+    traits: Annotated[Path | None, Option(metavar="CSV", help="Traits, joined by name.")] = None,
+    tree: Annotated[
+        Path | None, Option(metavar="FILE", help="A dated tree, for a phylogenetic effect.")
+    ] = None,
+    covariates: Annotated[
+        str,
+        Option(
+            metavar="A,B",
+            help="Columns of either table, or occupancy, occupancy_paper, diet, locomotion.",
+        ),
+    ] = "",
+    likelihood: Annotated[
+        Literal["auto", "sampled", "binned", "paper"],
+        Option(help="auto is sampled, which allows for bins and for missed fossils."),
+    ] = "auto",
+    distribution: Annotated[
+        Literal["weibull", "exponential"], Option(help="exponential holds alpha at 1.")
+    ] = "weibull",
+    bin_width: Annotated[
+        float | None, Option(metavar="MY", help="By default, the resolution of the ages.")
+    ] = None,
+    since: Annotated[
+        float | None, Option(metavar="MA", help="The record's old edge; by default the query's.")
+    ] = None,
+    until: Annotated[
+        float | None, Option(metavar="MA", help="Its young edge; by default the query's, or 0.")
+    ] = None,
+    sampling_rate: Annotated[
+        str | None,
+        Option(metavar="R|complete", help="Finds per species per bin; by default estimated."),
+    ] = None,
+    seed: Seed = 0,
+    out: Out = Path("results/survival"),
+) -> None:
+    """Fit a survival model to fossil species' durations."""
+    options = dict(locals())
+    from paleosurv_lib.analyses.survival import analyse_survival
+    from paleosurv_lib.analyses.survival_report import survival_report
+    from paleosurv_lib.cli.outputs import Outputs, report
+    from paleosurv_lib.plots.survival import effects
+
+    names = ["summary.csv", "species.csv", "dropped.csv", "posterior.nc", "effects.png"]
+    outputs = Outputs("survival", options, [*names, "report.html"])
+    result = analyse_survival(
+        file,
+        traits=traits,
+        tree=tree,
+        covariates=[name.strip() for name in covariates.split(",") if name.strip()],
+        likelihood=likelihood,
+        distribution=distribution,
+        bin_width=bin_width,
+        since=since,
+        until=until,
+        sampling_rate=_sampling_rate(sampling_rate),
+        seed=seed,
+        progress=sys.stderr.isatty(),
+    )
+    fit, data = result.fit, result.data
+    print(f"{len(data.table):,} species, {fit.likelihood} likelihood, {distribution} lives\n")
+    report(fit.summary, result.notes, data.dropped)
+    outputs.write(
+        {
+            "summary.csv": fit.summary,
+            "species.csv": fit.design.species,
+            "dropped.csv": data.dropped,
+            "posterior.nc": fit.posterior.to_netcdf,
+            "effects.png": effects(fit.summary).savefig,
+            "report.html": survival_report(result, title=file.name, seed=seed),
+        },
+        likelihood=fit.likelihood,
+        bin_width=result.bin_width,
+        since=data.record and data.record.since,
+        until=data.record and data.record.until,
+        converged=fit.converged,
+        notes=result.notes,
+    )
+    _exit_unless(fit.converged)
+
+
+def _sampling_rate(text: str | None) -> float | Literal["complete"] | None:
+    if text is None:
+        return None
+    if text.lower() == "complete":
+        return "complete"
+    try:
+        if 0 < (rate := float(text)) < math.inf:
+            return rate
+    except ValueError:
+        pass
+    raise InputError(f"--sampling-rate must be a number above 0, or 'complete', not {text!r}")
+
+
+def _exit_unless(converged: bool) -> None:
+    if not converged:
+        print("paleosurv: the fit has not converged, so do not rely on it", file=sys.stderr)
+        raise typer.Exit(NOT_CONVERGED)
+
+
+def shape(
+    tree: Trees,
+    abundance: Annotated[Path | None, _ABUNDANCE] = None,
+    column: Annotated[str | None, _COLUMN] = None,
+    only: Annotated[
+        Literal["beta"] | None, Option(help="The balance alone, which needs no dates.")
+    ] = None,
+    seed: Seed = 0,
+    out: Out = Path("results/shape"),
+) -> None:
+    """Estimate a tree's beta, alpha and, with abundances, eta."""
+    options = dict(locals())
+    from paleosurv_lib.analyses.shape import analyse_shape
+    from paleosurv_lib.cli.outputs import Outputs, report
+    from paleosurv_lib.plots.shape import shape_summary
+
+    outputs = Outputs("shape", options, ["summary.csv", "pooled.csv", "dropped.csv", "shape.png"])
+    result = analyse_shape(
+        tree,
+        abundance=abundance,
+        column=column,
+        only_beta=only == "beta",
+        seed=seed,
+        progress=sys.stderr.isatty(),
+    )
+    if (trees := result.summary["tree"].nunique()) > 1:
+        print(f"Pooled over {trees:,} trees; summary.csv has each one.\n")
+    report(result.pooled if trees > 1 else result.summary, result.notes, result.dropped)
+    outputs.write(
+        {
+            "summary.csv": result.summary,
+            "pooled.csv": result.pooled,
+            "dropped.csv": result.dropped,
+            "shape.png": shape_summary(result.summary).savefig,
+        },
+        converged=result.converged,
+        notes=result.notes,
+    )
+    _exit_unless(result.converged)
+
+
+def loss(
+    tree: Trees,
+    abundance: Annotated[Path, _ABUNDANCE],
+    column: Annotated[str, _COLUMN],
+    seed: Annotated[int, Option(help="Has no effect: both curves are exact.")] = 0,
+    out: Out = Path("results/loss"),
+) -> None:
+    """Find a real tree's PD loss, rarest first and at random."""
+    options = dict(locals())
+    from paleosurv_lib.analyses.loss import analyse_loss
+    from paleosurv_lib.cli.outputs import Outputs, deciles, report
+    from paleosurv_lib.plots.loss import loss_curve
+
+    outputs = Outputs("loss", options, ["pd_loss.csv", "dropped.csv", "pd_loss.png"])
+    curve, dropped, notes = analyse_loss(tree, abundance=abundance, column=column)
+    report(deciles(curve), notes, dropped)
+    figure = loss_curve(curve)
+    outputs.write(
+        {"pd_loss.csv": curve, "dropped.csv": dropped, "pd_loss.png": figure.savefig}, notes=notes
+    )
+
+
+def simulate(
+    beta: Annotated[float, Option(help="Balance, above -2; 0 is Yule's.")] = 0.0,
+    alpha: Annotated[float, Option(help="Below 0, small clades are old; 1 is Yule's.")] = 1.0,
+    eta: Annotated[float, Option(help="Above 1, small clades hold rare species.")] = 1.0,
+    tips: Annotated[int, Option(help="Species in each tree.")] = 100,
+    trees: Annotated[int, Option(help="Trees to simulate.")] = 1000,
+    depths: Annotated[Literal["yule", "kingman"], Option(help="How nodes are dated.")] = "yule",
+    order: Annotated[Literal["rarest", "random"], Option(help="Who dies first.")] = "rarest",
+    seed: Seed = 0,
+    out: Out = Path("results/simulate"),
+) -> None:
+    """Simulate ranked trees and their loss of PD."""
+    options = dict(locals())
+    from paleosurv_lib.cli.outputs import Outputs, deciles, report
+    from paleosurv_lib.plots.loss import loss_curve
+    from paleosurv_lib.shapes.simulate import simulate_loss
+
+    outputs = Outputs("simulate", options, ["pd_loss.csv", "pd_loss.png"])
+    curve = simulate_loss(
+        beta=beta,
+        alpha=alpha,
+        eta=eta,
+        tips=tips,
+        trees=trees,
+        depths=depths,
+        order=order,
+        seed=seed,
+        progress=sys.stderr.isatty(),
+    )
+    report(deciles(curve))
+    outputs.write({"pd_loss.csv": curve, "pd_loss.png": loss_curve(curve).savefig})
+
+
+def inspect(file: Annotated[Path, Argument(help="Occurrences, trees, or any table.")]) -> None:
+    """Say what a file holds, as one JSON object."""
+    from paleosurv_lib.read.inspect import inspect_file
+
+    print(json.dumps(inspect_file(file), indent=2))

@@ -1,0 +1,104 @@
+"""Writing a command's results: all of its files or none, and a short account on the terminal."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from paleosurv_lib.errors import InputError
+
+_LIBRARIES = ("paleosurv", "numpy", "scipy", "pandas", "jax", "numpyro", "numba", "arviz", "igraph")
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
+
+Content = pd.DataFrame | str | Callable[[Path], object]
+
+
+class Outputs:
+    """The folder that a command will write to. It is checked before any long work starts."""
+
+    def __init__(self, command: str, options: Mapping[str, Any], names: Sequence[str]) -> None:
+        self.folder: Path = options["out"]
+        self.command, self.options = command, options
+        self.inputs = [v for k, v in options.items() if k != "out" and isinstance(v, Path)]
+        nearest = next(p for p in [self.folder, *self.folder.absolute().parents] if p.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(f"{nearest}: --out must be a folder that can be written to")
+        for target in (self.folder / name for name in [*names, "run.json"]):
+            if target.is_dir():
+                raise InputError(f"{target}: a folder is in the way of this result")
+            if target.exists() and any(p.exists() and p.samefile(target) for p in self.inputs):
+                raise InputError(f"{target}: a result would replace this input; change --out")
+
+    def write(self, files: Mapping[str, Content], **facts: object) -> None:
+        """Write every file beside its place, and only then move them in, ``run.json`` last."""
+        run = {
+            "command": self.command,
+            "options": dict(self.options),
+            **facts,
+            "inputs": {str(path): _sha256(path) for path in self.inputs},
+            "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        }
+        files = {**files, "run.json": json.dumps(run, indent=2, default=str) + "\n"}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=self.folder) as scratch:
+            for name, content in files.items():
+                _write(Path(scratch, name), content)
+            for name in files:
+                Path(scratch, name).replace(self.folder / name)
+        print(f"\nWrote {', '.join(files)} to {self.folder}")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _write(path: Path, content: Content) -> None:
+    if isinstance(content, pd.DataFrame):
+        as_text(content).to_csv(path, index=False, float_format="%.10g")
+    elif isinstance(content, str):
+        path.write_text(content, encoding="utf-8")
+    else:
+        content(path)
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+
+    def guard(cell: object) -> object:
+        return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+
+    return table.map(guard).rename(columns=guard)
+
+
+def report(
+    table: pd.DataFrame, notes: Sequence[str] = (), dropped: pd.DataFrame | None = None
+) -> None:
+    """Print a short table of results, the notes, and a count of what was left out."""
+    shown = table.round({"ess": 0}).astype({"ess": "Int64"}) if "ess" in table else table
+    text = shown.to_string(index=False, max_rows=40, float_format="{:.3f}".format, na_rep="")
+    print(text.replace("<NA>", "    "))
+    if notes:
+        print("", *(f"- {note}" for note in notes), sep="\n")
+    if dropped is not None and len(dropped):
+        print("\nLeft out, and listed in dropped.csv:")
+        for reason, count in count_reasons(dropped).items():
+            print(f"{count:>8,}  {reason}")
+
+
+def count_reasons(dropped: pd.DataFrame) -> pd.Series:
+    """Count what was left out by reason, without the details that follow a semicolon."""
+    return dropped["reason"].str.replace(r"(?s);.*", "", regex=True).value_counts()
+
+
+def deciles(curve: pd.DataFrame) -> pd.DataFrame:
+    """Take the rows of a loss curve at each tenth of the species."""
+    return curve.iloc[sorted({round(tenth * (len(curve) - 1) / 10) for tenth in range(11)})]
