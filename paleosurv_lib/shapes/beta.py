@@ -1,5 +1,6 @@
 """Tree balance: the maximum-likelihood estimate of Aldous's beta."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -87,16 +88,21 @@ def log_likelihood(beta: float, counts: np.ndarray) -> np.ndarray:
 
 
 def estimate_betas(counts: np.ndarray) -> np.ndarray:
-    """Estimate beta for many trees at once, to within 0.25% of ``beta + 2``, or 0.001.
+    """Estimate beta for many trees at once, on a grid whose steps are 0.4% of ``beta + 2.2``.
 
     Parameters
     ----------
     counts
         From `clade_counts`: one row each for trees with the same number of tips.
     """
-    grid = _grid(1000)
-    terms = np.stack([_clade_terms(beta, counts.shape[-1] - 1) for beta in grid], axis=1)
+    grid, terms = _grid_terms(counts.shape[-1] - 1)
     return grid[np.argmax(counts @ terms, axis=-1)]
+
+
+@lru_cache(maxsize=16)
+def _grid_terms(tips: int) -> tuple[np.ndarray, np.ndarray]:
+    grid = _grid(1000)
+    return grid, np.stack([_clade_terms(beta, tips) for beta in grid], axis=1)
 
 
 def _clade_terms(beta: float, tips: int) -> np.ndarray:

@@ -17,11 +17,11 @@ class Envelope(NamedTuple):
     """One step function for each clade size; arrays are (clade size, cell)."""
 
     start: Any
-    """Where each cell begins; one more column holds the end of the last."""
+    width: Any
     log_bound: Any
-    """The log of the step's height."""
-    below: Any
-    """The share of the whole area that lies in earlier cells."""
+    alias: Any
+    """Walker's alias table. A cell picked uniformly is kept with a chance
+    given by the fractional part, and otherwise gives way to the cell named by the whole part."""
 
 
 class Tables(NamedTuple):
@@ -69,7 +69,7 @@ def _split_envelope(beta: float, n: np.ndarray, log_factor: np.ndarray, cells: i
 
     first, last = start[:, :-1], start[:, 1:] - 1
     ends = [first, last, np.maximum(last - 1, first)]  # an even split counts half
-    return _envelope(start.astype(np.int32), np.max([log_weight(k) for k in ends], axis=0))[0]
+    return _envelope(start, np.max([log_weight(k) for k in ends], axis=0))[0]
 
 
 def _shrinkage_envelope(beta: float, n: np.ndarray, cells: int) -> tuple[Envelope, np.ndarray]:
@@ -87,6 +87,20 @@ def _shrinkage_envelope(beta: float, n: np.ndarray, cells: int) -> tuple[Envelop
 def _envelope(start: np.ndarray, log_bound: np.ndarray) -> tuple[Envelope, np.ndarray]:
     """The step function with these edges and heights, and the log of its area."""
     top = log_bound.max(axis=1)
-    area = np.cumsum(np.diff(start) * np.exp(log_bound - top[:, None]), axis=1)
-    below = np.pad(area[:, :-1], [(0, 0), (1, 0)]) / area[:, -1:]
-    return Envelope(start, log_bound, below), top + np.log(area[:, -1])
+    width = np.diff(start)
+    area = width * np.exp(log_bound - top[:, None])
+    alias = _alias_table(area / area.mean(axis=1, keepdims=True))
+    return Envelope(start[:, :-1], width, log_bound, alias), top + np.log(area.sum(axis=1))
+
+
+def _alias_table(mass: np.ndarray) -> np.ndarray:
+    """Level each row, whose mean is 1, by filling its poorest cell from its richest in turn."""
+    row, alias = np.arange(len(mass)), np.empty_like(mass)
+    for_min, for_max = mass.copy(), mass.copy()  # a finished cell is out of both races
+    for _ in range(mass.shape[1]):
+        poor, rich = for_min.argmin(axis=1), for_max.argmax(axis=1)
+        own = np.clip(for_min[row, poor], 0, 1 - 1e-13)
+        alias[row, poor] = rich + own
+        for_min[row, rich] = for_max[row, rich] = for_max[row, rich] - (1 - own)
+        for_min[row, poor], for_max[row, poor] = np.inf, -np.inf
+    return alias

@@ -17,7 +17,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from paleosurv_lib.shapes.envelopes import Envelope, Tables
-from paleosurv_lib.shapes.vector import Draws, draws, look_up, ranks, run_jobs, uniform
+from paleosurv_lib.shapes.vector import Draws, State, draws, look_up, ranks, run_jobs, uniform
 
 STREAMS = 5
 """The number of random keys that `grow` takes."""
@@ -52,12 +52,13 @@ class Forest(NamedTuple):
 
 def _propose(envelope: Envelope, n: Array, draw: Draws) -> tuple[Array, Array]:
     """A point under the step function for clades of size n, and the log of its height there."""
-    u, cell = draw(0), jnp.zeros_like(n)
-    step = envelope.below.shape[1]
-    while step := step // 2:
-        cell += step * (look_up(envelope.below, n, cell + step) <= u).astype(n.dtype)
-    start, end = look_up(envelope.start, n, cell), look_up(envelope.start, n, cell + 1)
-    return start + (end - start) * draw(1), look_up(envelope.log_bound, n, cell)
+    cells = envelope.alias.shape[1]
+    spot = draw(0) * cells
+    picked = spot.astype(int)
+    alias = look_up(envelope.alias.ravel(), n * cells + picked)
+    cell = jnp.where(spot - picked < alias - jnp.floor(alias), picked, alias.astype(int))
+    start, width, log_bound = (look_up(table.ravel(), n * cells + cell) for table in envelope[:3])
+    return start + width * draw(1), log_bound
 
 
 def _shapes(key: Array, model: Model, capacity: int, trees: int) -> tuple[Array, Array, Array]:
@@ -69,12 +70,12 @@ def _shapes(key: Array, model: Model, capacity: int, trees: int) -> tuple[Array,
             turn, chosen = carry
             draw = draws(key, turn, trees)
             point, log_bound = _propose(model.tables.split, n, draw)
-            k = jnp.minimum(point.astype(n.dtype), n // 2)
+            k = jnp.clip(point.astype(int), 1, n // 2)
             chance = jnp.exp(look_up(factor, k) + look_up(factor, n - k) - log_bound)
             kept = draw(2) * (1 + (2 * k == n)) < chance
             return turn + 1, jnp.where((chosen == 0) & kept, k, chosen)
 
-        return lax.while_loop(lambda c: jnp.any(c[1] == 0), attempt, (turn, jnp.zeros_like(n)))
+        return lax.while_loop(lambda c: c[1].min() == 0, attempt, (turn, jnp.zeros_like(n)))
 
     def split(node: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         turn, clades, smaller = carry
@@ -100,17 +101,17 @@ def _log_odds(key: Array, model: Model, n: Array, k: Array) -> Array:
     slope = jnp.where(a > 1, jnp.sqrt((2 * a * b - a - b) / (a + b - 2)), a)
     constants = jnp.stack([a, b, slope], axis=-1)
 
-    def attempt(job: Array, _: Array, draw: Draws) -> tuple[Array, Array]:
+    def attempt(job: Array, _: State, draw: Draws) -> tuple[State, Array]:
         a, b, slope = look_up(constants, job).T
         u = draw(0)
         v = jnp.log(u / (1 - u)) / slope
         log_mean = jnp.maximum(v, 0) + jnp.log(
             (a * jnp.exp(jnp.minimum(v, 0)) + b * jnp.exp(-jnp.maximum(v, 0))) / (a + b)
         )
-        return v[:, None], 4 * u * u * draw(1) < jnp.exp((a + slope) * v - (a + b) * log_mean)
+        return [v], 4 * u * u * draw(1) < jnp.exp((a + slope) * v - (a + b) * log_mean)
 
-    v = run_jobs(key, attempt, jnp.zeros(1), (0, (model.tips - 1) * n.shape[1]), n.size)
-    return (v[:, 0] + jnp.log(a / b)).reshape(n.shape)
+    (v,) = run_jobs(key, attempt, [0], (0, (model.tips - 1) * n.shape[1]), n.size)
+    return (v + jnp.log(a / b)).reshape(n.shape)
 
 
 def _branches(key: Array, model: Model, n: Array) -> tuple[Array, Array, Array]:
@@ -122,31 +123,29 @@ def _branches(key: Array, model: Model, n: Array) -> tuple[Array, Array, Array]:
     """
     beta, alpha, tables, sizes = model.beta, model.alpha, model.tables, n.ravel()
 
-    def event(job: Array, state: Array, draw: Draws) -> tuple[Array, Array]:
-        shrunk, lost, wait, pace = state.T
+    def event(job: Array, state: State, draw: Draws) -> tuple[State, Array]:
+        shrunk, lost, wait, pace = state
         n = look_up(sizes, job)
-        sampled = draw(2) < look_up(tables.sampled_chance, n)
+        sampled = look_up(tables.sampled_chance, n)
+        excess = draw(2) - sampled  # above zero, the event is a candidate unsampled split
         y, log_bound = _propose(tables.shrinkage, n, draw)
         log_odds = jnp.log(jnp.exp(y) - 1)  # of the empty side
         chance = 2 * jnp.exp(beta * log_odds - (n + 2 * beta + 1) * y - log_bound)
-        real = ~sampled & (draw(3) < chance)
+        real = (excess > 0) & (excess < chance * (1 - sampled))
         # The wait is counted in units of the longest mean wait so far, so it cannot overflow.
         change = jnp.exp(-jnp.abs(alpha) * y * real)
-        state = jnp.stack(
-            [
-                shrunk + y * real,
-                lost + _softplus(model.eta * log_odds) * real,
-                (wait - pace * jnp.log(draw(4))) * jnp.where(alpha > 0, change, 1),
-                pace * jnp.where(alpha > 0, 1, change),
-            ],
-            axis=-1,
-        )
-        return state, sampled
+        state = [
+            shrunk + y * real,
+            lost + _softplus(model.eta * log_odds) * real,
+            (wait - pace * jnp.log(draw(3))) * jnp.where(alpha > 0, change, 1),
+            pace * jnp.where(alpha > 0, 1, change),
+        ]
+        return state, excess <= 0
 
     trees = n.shape[1]
     below_root = trees, (model.tips - 1) * trees
-    states = run_jobs(key, event, jnp.array([0.0, 0, 0, 1]), below_root, n.size)
-    shrunk, lost, wait, _ = states.T.reshape(4, *n.shape)
+    states = run_jobs(key, event, [0, 0, 0, 1], below_root, n.size)
+    shrunk, lost, wait, _ = (values.reshape(n.shape) for values in states)
     log_wait = jnp.log(wait) + jnp.maximum(alpha, 0) * shrunk - look_up(tables.log_rate, n)
     return -shrunk, -lost, log_wait
 

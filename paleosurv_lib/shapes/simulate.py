@@ -14,6 +14,7 @@ same trees in every function here, and asking for more trees only adds to them.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import jax
 import numpy as np
@@ -22,7 +23,7 @@ from tqdm import tqdm
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.shapes import growth, splitting
-from paleosurv_lib.shapes.envelopes import build_tables
+from paleosurv_lib.shapes.envelopes import Tables, build_tables
 from paleosurv_lib.shapes.ranked import SimulatedTree, dated_tree
 
 ORDERS = ("rarest", "random")
@@ -129,7 +130,7 @@ def _forests(
     batch = int(np.clip(2**16 // capacity, 1, 256))
     model = growth.Model(
         *jax.device_put((np.float64(beta), np.float64(alpha), np.float64(eta), np.int64(tips))),
-        tables=jax.device_put(build_tables(beta, capacity)),
+        tables=_tables(float(beta), capacity),
         interval_rates=jax.device_put(np.append(rates, np.full(capacity - len(rates), np.inf))),
     )
     rng = np.random.default_rng(seed)
@@ -139,3 +140,9 @@ def _forests(
         return growth.grow(keys, model, np.bool_(order == "rarest"), trees=batch)
 
     return ((grow(), min(batch, trees - done)) for done in range(0, trees, batch))
+
+
+@lru_cache(maxsize=1)
+def _tables(beta: float, capacity: int) -> Tables:
+    """The tables on the device. A sweep over alpha or eta reuses them."""
+    return jax.device_put(build_tables(beta, capacity))

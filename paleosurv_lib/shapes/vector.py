@@ -17,6 +17,9 @@ LANES = 128
 type Draws = Callable[[int], Array]
 """Gives the first, second... uniform random number of every lane."""
 
+type State = list[Array]
+"""The values that a job keeps."""
+
 
 def uniform(key: Array, counter: Array) -> Array:
     """Numbers in (0, 1): output ``counter`` of the SplitMix64 generator whose state is ``key``.
@@ -32,8 +35,8 @@ def uniform(key: Array, counter: Array) -> Array:
 
 
 def draws(key: Array, turn: Array, lanes: int) -> Draws:
-    """Up to eight fresh uniform numbers for each lane, at one turn of a loop."""
-    counter = (turn.astype(jnp.int64) * lanes + jnp.arange(lanes)) * 8
+    """Up to four fresh uniform numbers for each lane, at one turn of a loop."""
+    counter = (turn.astype(jnp.int64) * lanes + jnp.arange(lanes)) * 4
     return lambda which: uniform(key, counter + which)
 
 
@@ -44,12 +47,12 @@ def look_up(table: Array, *index: Array) -> Array:
 
 def run_jobs(
     key: Array,
-    step: Callable[[Array, Array, Draws], tuple[Array, Array]],
-    fresh: Array,
+    step: Callable[[Array, State, Draws], tuple[State, Array]],
+    fresh: list[float],
     jobs: tuple[int, Array],
     size: int,
-) -> Array:
-    """Run many loops of unequal length, and return their final states as (job, value).
+) -> State:
+    """Run many loops of unequal length, and return their final states, by job.
 
     A lane that ends one job takes up another at once, so none waits for the slowest, as the
     lanes of a vectorised ``while_loop`` do.
@@ -69,19 +72,24 @@ def run_jobs(
     """
     first, stop = jobs
 
-    def advance(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    # Each value has an array of its own: XLA would repeat shared work for every column of one.
+    def advance(carry: tuple[Array, Array, State, State]) -> tuple[Array, Array, State, State]:
         turn, job, state, results = carry
         state, done = step(jnp.minimum(job, stop - 1), state, draws(key, turn, LANES))
-        results = results.at[jnp.where(job < stop, job, size)].set(state, mode="drop")
-        return turn + 1, job + LANES * done, jnp.where(done[:, None], fresh, state), results
+        row = jnp.where(job < stop, job, size)
+        results = [
+            old.at[row].set(new, mode="drop") for old, new in zip(results, state, strict=True)
+        ]
+        state = [jnp.where(done, *pair) for pair in zip(fresh, state, strict=True)]
+        return turn + 1, job + LANES * done, state, results
 
     start = (
         jnp.array(0),
         first + jnp.arange(LANES),
-        jnp.tile(fresh, (LANES, 1)),
-        jnp.zeros((size, len(fresh))),
+        [jnp.full(LANES, value, float) for value in fresh],
+        [jnp.zeros(size) for _ in fresh],
     )
-    return lax.while_loop(lambda carry: jnp.any(carry[1] < stop), advance, start)[-1]
+    return lax.while_loop(lambda carry: carry[1].min() < stop, advance, start)[-1]
 
 
 def ranks(values: Array, tie_break: Array) -> Array:
