@@ -1,0 +1,145 @@
+"""Estimate beta, alpha and eta for a tree or a sample of trees."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from paleosurv_lib.diversity.loss import _checked_abundance as checked_abundance
+from paleosurv_lib.errors import InputError, dropped_table, within
+from paleosurv_lib.shapes.posterior import sample_posterior, sweep_cap
+from paleosurv_lib.shapes.ranking import rank_nodes
+from paleosurv_lib.shapes.splitting import check_count
+from paleosurv_lib.shapes.tree_fit import TreeFit, fit_beta, fit_tree, log_abundances
+from paleosurv_lib.tree import Tree
+
+
+class ShapeEstimate(NamedTuple):
+    """The estimates for one tree or a sample of trees."""
+
+    summary: pd.DataFrame
+    """A row for each ``tree`` (1, 2, ...) and ``parameter``: ``estimate``, the 95% interval from
+    ``lower`` to ``upper``, ``r_hat``, ``ess`` and the ``max_likelihood`` point."""
+    pooled: pd.DataFrame
+    """A row for each ``parameter``, mixing the trees equally, so that the interval includes their
+    disagreement. It has the worst tree's ``r_hat`` and ``ess``."""
+    dropped: pd.DataFrame
+    """The species that the abundances or the trees lack (``item``, ``reason``)."""
+    notes: list[str]
+    """Sentences on the rules that this input called for, and on estimates not to be trusted."""
+    converged: bool
+    """Whether every sampled parameter of every tree converged."""
+
+
+def estimate_shape(
+    trees: Sequence[Tree],
+    abundance: pd.Series | None = None,
+    *,
+    only_beta: bool = False,
+    seed: int = 0,
+    progress: bool = False,
+    effective: int = 400,
+    max_sweeps: int | None = None,
+) -> ShapeEstimate:
+    """Estimate each tree's balance beta, its ranking parameter alpha and, with abundances, eta.
+
+    beta is the maximum-likelihood estimate, with a profile interval. alpha and eta are posterior
+    medians with beta held there. Every eta comes with ``eta_shuffled``, its value when the
+    abundances are shuffled among the tips, and ``abundance_signal_p``, a permutation test of a link
+    between the size of a clade and the abundance of its species.
+
+    Polytomies are resolved and tied nodes ordered at random, several times. A species without an
+    abundance stays in the tree, and its abundance is integrated out. An abundance of zero, which
+    the model cannot produce, counts as half the smallest positive one.
+
+    Parameters
+    ----------
+    trees
+        One tree or a posterior sample. Unless ``only_beta``, each is dated and has no fossil tips.
+    abundance
+        Abundances or range sizes in any unit, indexed by exact tip label. NaN means unknown.
+    effective
+        Chains run until each parameter has this many effective draws and an R-hat of at most
+        ``1 + 4 / effective``: 1.01 by default.
+    max_sweeps
+        Or until each has made this many sweeps. The default is 100,000, and fewer for trees of
+        more than about 300 tips.
+    """
+    if not trees:
+        raise InputError("there is no tree")
+    check_count("seed", seed, least=0, most=2**64 - 1)
+    abundance = None if only_beta else abundance
+    known = None if abundance is None else checked_abundance(abundance)
+
+    # Refuse an unusable tree before spending minutes on those before it.
+    for number, tree in enumerate(trees, start=1):
+        with within(f"tree {number}") if len(trees) > 1 else nullcontext():
+            if tree.n_tips < 4:
+                raise InputError(f"the tree needs 4 or more tips, and has {tree.n_tips}")
+            if not only_beta:
+                ranking = rank_nodes(tree, np.random.default_rng(seed))
+                sweep_cap(ranking)
+                log_abundances(ranking, known)
+
+    seeds = np.random.SeedSequence(seed).generate_state(len(trees)).tolist()
+    with tqdm(trees, unit="tree", disable=not progress, leave=False) as bar:
+        sample = partial(
+            sample_posterior,
+            effective=effective,
+            max_sweeps=max_sweeps,
+            report=lambda ess: bar.set_postfix_str(f"{ess:.0f} of {effective} effective draws"),
+        )
+        fit = fit_beta if only_beta else partial(fit_tree, abundance=known, sample=sample)
+        fits = [fit(tree, seed=own) for tree, own in zip(bar, seeds, strict=True)]
+
+    tables = {number: each.summary for number, each in enumerate(fits, start=1)}
+    summary = pd.concat(tables, names=["tree"]).reset_index()
+    return ShapeEstimate(
+        summary,
+        _pool(summary, fits),
+        dropped_table() if abundance is None else _dropped(trees, abundance),
+        _notes(fits),
+        all(each.converged for each in fits),
+    )
+
+
+def _pool(summary: pd.DataFrame, fits: list[TreeFit]) -> pd.DataFrame:
+    """Mix the trees' uncertainties equally. Values that have none get their median."""
+    rules = dict.fromkeys(summary.columns[2:], "median") | {"r_hat": "max", "ess": "min"}
+    pooled = summary.groupby("parameter", sort=False).agg(rules)
+    for name in fits[0].quantiles if len(fits) > 1 else ():
+        mixture = np.concatenate([fit.quantiles[name] for fit in fits])
+        pooled.loc[name, ["estimate", "lower", "upper"]] = np.quantile(mixture, [0.5, 0.025, 0.975])
+    return pooled.reset_index()
+
+
+def _dropped(trees: Sequence[Tree], abundance: pd.Series) -> pd.DataFrame:
+    """The species that play no part in eta."""
+    tips = pd.Index(dict.fromkeys(label for tree in trees for label in tree.labels).keys())
+    missing = tips.difference(abundance.dropna().index)
+    tables = [
+        dropped_table(missing, "no abundance; it still counts in the tree's shape"),
+        dropped_table(abundance.index.difference(tips), "not in the tree"),
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _notes(fits: list[TreeFit]) -> list[str]:
+    """A sentence for each rule that was used, and on what the permutation test found."""
+    totals = pd.DataFrame([fit.counts for fit in fits], dtype=int).sum()
+    over = f" in {len(fits):,} trees" if len(fits) > 1 else ""
+    notes = [f"{text}: {count:,}{over}." for text, count in totals.items() if count]
+    if signals := [fit.signal for fit in fits if fit.signal is not None]:
+        excess, p = np.median(signals, axis=0)
+        notes.append(
+            f"Species of small clades are {'rarer' if excess > 0 else 'commoner'} than shuffled "
+            f"abundances would make them (p = {p:.3g})."
+            if p <= 0.05
+            else f"No link was found between abundance and clade size (p = {p:.2g}): eta may "
+            "reflect only how unequal the abundances are. Compare it with eta_shuffled."
+        )
+    return notes

@@ -1,0 +1,166 @@
+"""The posterior of alpha, or of alpha and eta, sampled until it has converged."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+from scipy import ndimage
+
+from paleosurv_lib import runtime
+from paleosurv_lib.errors import InputError
+from paleosurv_lib.shapes.ranking import Ranking
+from paleosurv_lib.shapes.sampler.chain import Chain, start_chains
+from paleosurv_lib.shapes.sampler.parameters import ETA_RANGE
+from paleosurv_lib.shapes.splitting import check_count, check_parameters
+
+CHAINS = 4
+"""The number of chains on each version of the data."""
+
+MAX_TIPS = 10_000
+"""The most tips of a tree whose alpha is estimated."""
+
+MAX_WORK = 2_000_000
+"""The most ancestors, summed over the tips, of such a tree: as many as a comb of 2,000 tips has."""
+
+_TUNING_SWEEPS = 100
+
+
+class Posterior(NamedTuple):
+    """Draws of alpha, and of eta if there were abundances."""
+
+    draws: dict[str, np.ndarray]
+    """Each parameter's draws, as (chain, draw)."""
+    summary: pd.DataFrame
+    """By parameter: the median ``estimate``, the 95% interval from ``lower`` to ``upper``,
+    ``r_hat``, the bulk ``ess``, and the ``max_likelihood`` point."""
+    converged: bool
+    """Whether every parameter reached the R-hat and the effective draws asked for."""
+    sweeps: int
+    """How many sweeps each chain made, those discarded included."""
+
+
+def sample_posterior(
+    versions: Sequence[tuple[Ranking, np.ndarray | None]],
+    beta: float,
+    *,
+    seed: int = 0,
+    effective: int = 400,
+    max_sweeps: int | None = None,
+    least_eta: float = ETA_RANGE[0],
+    report: Callable[[float], object] | None = None,
+) -> Posterior:
+    """Sample alpha and eta with beta held fixed, under flat priors on alpha and log eta.
+
+    Chains run until each parameter has ``effective`` draws and an R-hat of at most
+    ``1 + 4 / effective``, or until the cap. The first fifth of each is discarded.
+
+    Parameters
+    ----------
+    versions
+        The data, as a ranking and its tips' log abundances (NaN where unknown, or ``None`` for
+        alpha alone). The posteriors of several versions, such as random resolutions of one tree,
+        are mixed equally; the diagnostics leave out the differences between them.
+    max_sweeps
+        The cap for each chain, summed over versions. The default is that of `sweep_cap`.
+    least_eta
+        The lower end of eta's prior.
+    report
+        Called now and then with the fewest effective draws so far.
+    """
+    check_parameters(beta=beta)
+    check_count("effective", effective, least=10, most=1_000_000)
+    check_count("seed", seed, least=0, most=2**64 - 1)
+    if not ETA_RANGE[0] <= least_eta < ETA_RANGE[1]:
+        raise InputError(f"least_eta must be from 0.1 to below 10, not {least_eta}")
+    cap = sweep_cap(versions[0][0])
+    if max_sweeps is not None:
+        check_count("max_sweeps", max_sweeps, least=1, most=10_000_000)
+        cap = max_sweeps
+    cap = max(cap // len(versions) - _TUNING_SWEEPS, _TUNING_SWEEPS)
+    names = ["alpha"] if versions[0][1] is None else ["alpha", "eta"]
+
+    rng = np.random.default_rng(seed)
+    chains = []
+    for ranking, logs in versions:
+        logs = np.full(ranking.n_tips, np.nan) if logs is None else logs
+        chains += start_chains(
+            ranking, float(beta), logs, chains=CHAINS, least_eta=float(least_eta), rng=rng
+        )
+
+    # Compiled code does not hear Ctrl-C, so it runs for about a second at a time.
+    stride = int(5 * MAX_WORK // _work(versions[0][0]))
+    history = np.empty((len(chains), 0, 2))
+    target = min(max(3 * effective // len(versions), _TUNING_SWEEPS), cap)
+    with ThreadPoolExecutor(min(CHAINS, runtime.cores())) as pool:
+        list(pool.map(partial(Chain.advance, sweeps=_TUNING_SWEEPS, tune=True), chains))
+        while True:
+            while (sweeps := min(target - history.shape[1], stride)) > 0:
+                more = list(pool.map(partial(Chain.advance, sweeps=sweeps), chains))
+                history = np.concatenate([history, more], axis=1)
+            kept = history[:, target // 5 :].reshape(len(versions), CHAINS, -1, 2)
+            r_hat, ess = np.transpose([_diagnose(kept[..., i]) for i in range(len(names))])
+            converged = bool((r_hat <= 1 + 4 / effective).all() and (ess >= effective).all())
+            if report is not None:
+                report(ess.min())
+            if converged or target == cap:
+                break
+            target = min(int(target * np.clip(1.1 * effective / ess.min(), 1.3, 3)), cap)
+
+    draws = {name: np.hstack(list(kept[..., i])) for i, name in enumerate(names)}
+    lower, estimate, upper = np.quantile(list(draws.values()), [0.025, 0.5, 0.975], axis=(1, 2))
+    summary = pd.DataFrame(
+        {"estimate": estimate, "lower": lower, "upper": upper, "r_hat": r_hat, "ess": ess},
+        index=pd.Index(names, name="parameter"),
+    ).assign(max_likelihood=_mode(draws, ess.min()))
+    return Posterior(draws, summary, converged, len(versions) * (target + _TUNING_SWEEPS))
+
+
+def sweep_cap(ranking: Ranking) -> int:
+    """The default cap on a chain's sweeps: 100,000, falling to 2,000 for the largest trees.
+
+    Raises
+    ------
+    InputError
+        If the tree has fewer than four tips, or is past `MAX_TIPS` or `MAX_WORK`.
+    """
+    if not 4 <= ranking.n_tips <= MAX_TIPS:
+        raise InputError(
+            f"alpha and eta need a tree of 4 to {MAX_TIPS:,} tips, and this one has "
+            f"{ranking.n_tips:,}"
+        )
+    if _work(ranking) > MAX_WORK:
+        raise InputError(
+            f"the tree is too deep for alpha and eta: its tips have {_work(ranking):,} ancestors "
+            f"between them, and the limit is {MAX_WORK:,}; estimate beta alone, or take a subclade"
+        )
+    return int(np.clip(200 * MAX_WORK // _work(ranking), 2_000, 100_000))
+
+
+def _work(ranking: Ranking) -> int:
+    """The number of ancestors summed over tips, to which the cost of a sweep is proportional."""
+    return int(ranking.clade_size[: ranking.n_tips - 1].sum())
+
+
+def _diagnose(draws: np.ndarray) -> tuple[float, float]:
+    """Rank-normalised R-hat and bulk effective draws, from (version, chain, draw)."""
+    joined = np.hstack(list(draws - draws.mean(axis=(1, 2), keepdims=True)))
+    if not np.ptp(joined, axis=1).all():
+        return np.inf, 1.0
+    return float(array_stats.rhat(joined)), float(array_stats.ess(joined, method="bulk"))
+
+
+def _mode(draws: dict[str, np.ndarray], ess: float) -> list[float]:
+    """The peak of the smoothed draws: under flat priors, the maximum of the likelihood."""
+    points = [np.log(x.ravel()) if name == "eta" else x.ravel() for name, x in draws.items()]
+    # A grid of 100 cells across the draws, mirrored at its ends so that a peak may lie at one.
+    spans = [(x.min() - 1e-9, x.max() + 1e-9) for x in points]
+    counts, edges = np.histogramdd(np.transpose(points), bins=100, range=spans)
+    widths = [x.std() * ess ** (-1 / 7) / (e[1] - e[0]) for x, e in zip(points, edges, strict=True)]
+    smooth = ndimage.gaussian_filter(counts, widths, mode="reflect")
+    peak = np.unravel_index(smooth.argmax(), smooth.shape)
+    alpha, *log_eta = [(e[at] + e[at + 1]) / 2 for e, at in zip(edges, peak, strict=True)]
+    return [alpha, *np.exp(log_eta)]
