@@ -113,7 +113,7 @@ def prepare(
     )
     goes_on = not finds[np.cumsum(duration) - 1].all()
     ending = np.where(censored, SEEN_LATER if goes_on else SEEN_LAST, EXTINCT)
-    padding = _round_up(gap.sum(), 512) - gap.sum()
+    padding = _round_up(gap.sum() + 1, len(species)) - gap.sum()
     return Record(
         *_cells(duration, timeline.first, ending),
         gap_species=np.pad(owner[gap], (0, padding), constant_values=len(species)),
@@ -246,7 +246,9 @@ def _cells(
     kinds, kind = np.unique(np.stack([duration, first, ending]), axis=1, return_inverse=True)
     row = np.searchsorted(durations, kinds[0])
     column = np.arange(len(row)) - np.searchsorted(row, row)
-    shape = _round_up(len(durations), 4), _round_up(column.max() + 1, 4)
+    bins = (first + duration).max()
+    rows, columns = len(durations), column.max() + 1
+    shape = min(_round_up(rows, 8), bins), min(_round_up(columns, 8), max(columns, bins))
     cells = np.zeros((2, *shape), int)
     cells[:, row, column] = kinds[1:]
     durations = np.pad(durations, (0, shape[0] - len(durations)), constant_values=1)

@@ -28,6 +28,13 @@ DEFAULT_SAMPLING: Sampling = "by_bin"
 RATE_RANGE = (0.05, 3000.0)
 """The log-uniform prior of the sampling rate, from a very poor record to a complete one."""
 
+ALPHA_CEILING = 5.0
+"""The prior of alpha is tapered by ``exp(-(alpha / ALPHA_CEILING) ** 4)``.
+
+Beyond it all lives are nearly equal. A small, patchy record cannot tell such shapes apart, so a
+heavy-tailed prior would rule the posterior mean; and the mixture loses its accuracy there.
+"""
+
 
 def sample_rates(record: Record) -> jax.Array:
     """Declare the sampling rates to NumPyro, and return one for each bin.
@@ -38,7 +45,7 @@ def sample_rates(record: Record) -> jax.Array:
     bins = len(record.crossing)
     if record.sampling == "fixed":
         return jnp.full(bins, record.fixed_rate)
-    typical = numpyro.sample("_log_sampling_rate", dist.Uniform(*np.log(RATE_RANGE)))
+    typical = numpyro.sample("log_sampling_rate", dist.Uniform(*np.log(RATE_RANGE)))
     numpyro.deterministic("sampling_rate", jnp.exp(typical))
     if record.sampling == "constant":
         return jnp.full(bins, jnp.exp(typical))
@@ -120,6 +127,8 @@ def log_likelihood(
 ) -> jax.Array:
     """The log chance of each species' range and gaps, given the bin of its first find.
 
+    Inside a model, this also tapers the prior of alpha: see `ALPHA_CEILING`.
+
     Parameters
     ----------
     record : Record
@@ -131,6 +140,7 @@ def log_likelihood(
         Finds per species in each bin, oldest first. If the rate was fixed, the gaps say
         nothing about any parameter and are left out.
     """
+    numpyro.factor("_alpha_ceiling", -((alpha / ALPHA_CEILING) ** 4))
     first_found, ranges = _exponential_ranges(record, rates)
     reached = jnp.maximum(record.duration - 2.0, 0.0)
     grid = mixture.rate_grid(log_rate)

@@ -1,0 +1,250 @@
+"""From anybody's dated occurrences to a species table, with every choice stated."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from paleosurv_lib.errors import InputError, dropped_table
+from paleosurv_lib.fossils.binning import bin_occurrences, species_ranges
+
+MAX_BINS = 500
+"""The most bins that the finds may span."""
+
+OLDEST_MA = 4600.0
+
+_LOOSEST = 2
+"""The widest usable age range, in bins. No bin could hold half of a wider one."""
+
+_ROUND_WIDTHS = np.outer(10.0 ** np.arange(-5, 4), [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(9)
+_SLACK = 1e-9
+
+
+class FossilRecord(NamedTuple):
+    """Occurrences made ready for a survival analysis."""
+
+    species: pd.DataFrame
+    """The species table, with ``bins_found`` and ``found_in``."""
+    occurrences: pd.DataFrame
+    """The finds behind it, each with its ``bin``. Bin 1 starts at `until` and is the youngest."""
+    dropped: pd.DataFrame
+    """The rows and species that were left out, and why."""
+    notes: list[str]
+    """The choices that were made, in words."""
+    bin_width: float
+    since: float | None
+    """The old edge in millions of years, or None for all time."""
+    until: float
+
+
+def prepare_record(
+    occurrences: pd.DataFrame,
+    *,
+    bin_width: float | None = None,
+    since: float | None = None,
+    until: float | None = None,
+) -> FossilRecord:
+    """Bin occurrences, and find each species' range.
+
+    A find goes to the bin that holds the midpoint of its ages. It is left out if its age range
+    is over two bins wide; or if it is over one bin wide, overlaps the span of its species' better
+    dated finds, and would lengthen their range.
+
+    Parameters
+    ----------
+    occurrences
+        One row a find, with ``species``, ``max_ma`` and ``min_ma``. The index names the rows.
+    bin_width
+        In millions of years. The default is the median age range of the finds, rounded up, and
+        widened until nine finds in ten are usable and midpoints skip no bin. For very precise
+        ages it is at least a quarter of the median range of species, and 1/100 of the record.
+    since
+        The record's old edge. Species that are found in its bin, or may be as old as it, have
+        no known origin and are left out. The default is all time.
+    until
+        The record's young edge, by default the present. Species found in the youngest bin, or
+        after it, are censored in that bin.
+    """
+    until = 0.0 if until is None else until
+    _check_options(bin_width, since, until)
+    finds, dropped = _usable_rows(occurrences)
+
+    def leave_out(chosen: pd.Series, reason: str) -> pd.DataFrame:
+        dropped.append(_rows(finds[chosen], reason))
+        return finds[~chosen]
+
+    # However loosely it is dated, a find wholly beyond an edge shows that its species was there.
+    edge = np.inf if since is None else since
+    before = finds["min_ma"] >= edge
+    earlier = finds.loc[before, "species"]
+    finds = leave_out(before, f"older than the record, which starts at {edge:g} Ma")
+    after = (finds["max_ma"] <= until) & (finds["min_ma"] < until)
+    later = finds.loc[after, "species"]
+    finds = leave_out(after, f"younger than the record, which ends at {until:g} Ma")
+    if finds.empty:
+        raise InputError(f"no occurrence of a species lies {_window(since, until)}")
+
+    width = _default_width(finds, until) if bin_width is None else bin_width
+    loose = _spread(finds) > _LOOSEST * width + _SLACK
+    if loose.all():
+        raise InputError(
+            f"every occurrence is dated too loosely for bins of {width:g} My: "
+            f"the median age range is {_spread(finds).median():.3g} My"
+        )
+    finds = leave_out(loose, f"dated too loosely: its age range is over two bins of {width:g} My")
+    finds = _bin(finds, width, until, reach_end=finds["species"].isin(later).any())
+    finds = leave_out(
+        _stretching(finds, width),
+        "dated more loosely than the species' other finds, whose range it would only stretch",
+    )
+    notes = _describe(finds, width, since, until, chosen=bin_width is None)
+
+    oldest_bin = np.ceil((edge - until) / width - _SLACK)
+    at_edge = (finds["bin"] >= oldest_bin) | (finds["max_ma"] >= edge)
+    unborn = finds["species"].isin(pd.concat([earlier, finds.loc[at_edge, "species"]]))
+    no_origin = finds.loc[unborn, "species"].unique()
+    dropped.append(dropped_table(no_origin, f"no known origin: already there near {edge:g} Ma"))
+    lost = pd.Index(occurrences["species"].dropna().unique()).difference(finds["species"].unique())
+    dropped.append(dropped_table(lost.drop("", errors="ignore"), "no usable find in the record"))
+    finds = finds[~unborn]
+    if finds.empty:
+        raise InputError(
+            f"every species was already there in the oldest bin, at {edge:g} Ma, so none has a "
+            "known origin: start the record earlier, or use narrower bins"
+        )
+
+    species = species_ranges(finds)
+    outlives = species["species"].isin(later)
+    species.loc[outlives, "duration"] = species["cohort"]
+    species.loc[outlives, "censored"] = 1
+    return FossilRecord(
+        species, finds, pd.concat(dropped, ignore_index=True), notes, width, since, until
+    )
+
+
+def _check_options(bin_width: float | None, since: float | None, until: float) -> None:
+    if bin_width is not None and not 0 < bin_width <= OLDEST_MA:
+        raise InputError(f"the bin width must be above 0 and at most 4,600 My, not {bin_width:g}")
+    if not 0 <= until < OLDEST_MA:
+        raise InputError(f"until must be an age from 0 to 4,600 Ma, not {until:g}")
+    if since is not None and not until < since < np.inf:
+        raise InputError(
+            f"since ({since:g} Ma) must be a finite age older than until ({until:g} Ma)"
+        )
+
+
+def _window(since: float | None, until: float) -> str:
+    end = f"{until:g} Ma" if until else "the present"
+    return f"in all time up to {end}" if since is None else f"between {since:g} Ma and {end}"
+
+
+def _rows(finds: pd.DataFrame, reason: str) -> pd.DataFrame:
+    names = finds["species"].fillna("")
+    items = (f"line {line}: {name}" if name else f"line {line}" for line, name in names.items())
+    return dropped_table(items, reason)
+
+
+def _usable_rows(occurrences: pd.DataFrame) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    """The rows with a species and possible ages, and lists of the others."""
+    if missing := [name for name in ("species", "max_ma", "min_ma") if name not in occurrences]:
+        raise InputError(f"occurrences need the columns {', '.join(missing)}")
+    older, younger = (
+        pd.to_numeric(occurrences[name], errors="coerce").astype(float)
+        for name in ("max_ma", "min_ma")
+    )
+    faults = {
+        "not identified to species": occurrences["species"].fillna("") == "",
+        "an age is missing or is not a number": older.isna() | younger.isna(),
+        "an age is negative": (older < 0) | (younger < 0),
+        "ages are reversed: max_ma is less than min_ma": older < younger,
+        "older than the Earth: ages must be in millions of years": older > OLDEST_MA,
+    }
+    fault = np.select(list(faults.values()), range(len(faults)), -1)
+    if (fault >= 0).all():
+        cause = f" (most often: {list(faults)[np.bincount(fault).argmax()]})" if len(fault) else ""
+        raise InputError(f"no occurrence has both a species and usable ages{cause}")
+    dropped = [_rows(occurrences[fault == number], reason) for number, reason in enumerate(faults)]
+    return occurrences.assign(max_ma=older, min_ma=younger)[fault < 0], dropped
+
+
+def _spread(finds: pd.DataFrame) -> pd.Series:
+    return finds["max_ma"] - finds["min_ma"]
+
+
+def _default_width(finds: pd.DataFrame, until: float) -> float:
+    """The narrowest bins that the ages can support."""
+    spread = _spread(finds).round(9)
+    middle = (finds["max_ma"] + finds["min_ma"]) / 2
+    by_species = middle.groupby(finds["species"].to_numpy())
+    ranges = by_species.max() - by_species.min()
+    least = max(
+        spread.median(),
+        spread.quantile(0.9) / _LOOSEST,
+        ranges[ranges > 0].median() / 4 if ranges.any() else 0.0,
+        (middle.max() - middle.min()) / 100,
+    )
+    if least == 0:
+        raise InputError("all the occurrences have the same age, so no species has a duration")
+    widths = _ROUND_WIDTHS[least - _SLACK <= _ROUND_WIDTHS]
+    if (spread == least).mean() > 0.9:  # The ages are already in equal bins.
+        widths = np.append(least, widths)
+    for width in widths[widths <= 3 * widths[0]]:
+        usable = finds.loc[spread <= _LOOSEST * width + _SLACK, ["max_ma", "min_ma"]]
+        if not _skipped_bins(usable, width, until).size:
+            return float(width)
+    return float(widths[0])
+
+
+def _skipped_bins(finds: pd.DataFrame, width: float, until: float) -> np.ndarray:
+    """Bins inside the record that hold no midpoint, though the age ranges owe them five finds."""
+    ages = finds[["max_ma", "min_ma"]].value_counts().reset_index()
+    bins = bin_occurrences(ages, width=width, youngest=until)["bin"].to_numpy()
+    older, younger = (ages[["max_ma", "min_ma"]].to_numpy().T - until) / width
+    weight = ages["count"].to_numpy() / np.maximum(older - younger, _SLACK)
+    shares = np.concatenate([(older - bins) * weight, (bins - 1 - younger) * weight]).clip(0)
+    owed = pd.Series(shares).groupby(np.concatenate([bins + 1, bins - 1])).sum()
+    empty = np.setdiff1d(owed.index[owed >= 5], bins)
+    return empty[(empty > max(bins.min(), 0)) & (empty < bins.max())]
+
+
+def _bin(finds: pd.DataFrame, width: float, until: float, *, reach_end: bool) -> pd.DataFrame:
+    """Bin the finds. One that straddles the young edge goes to the youngest bin."""
+    middle = (finds["max_ma"] + finds["min_ma"]) / 2
+    span = middle.max() - (until if reach_end else middle.min())
+    if span > (MAX_BINS - 1) * width or middle.max() - until > 1e8 * width:
+        raise InputError(
+            f"bins of {width:g} My are too narrow for a record of {span:g} My: "
+            f"the limit is {MAX_BINS} bins"
+        )
+    binned = bin_occurrences(finds, width=width, youngest=until)
+    return binned.assign(bin=binned["bin"].clip(lower=1))
+
+
+def _stretching(finds: pd.DataFrame, width: float) -> pd.Series:
+    """Loosely dated finds that fit within a range, but whose midpoints fall outside it."""
+    species = pd.factorize(finds["species"])[0]
+    spread = _spread(finds)
+    loose = spread > spread.groupby(species).transform("min").clip(lower=width) + _SLACK
+    better = finds[["max_ma", "min_ma", "bin"]].mask(loose, axis=0).groupby(species)
+    oldest, youngest = better.transform("max"), better.transform("min")
+    overlaps = (finds["min_ma"] < oldest["max_ma"]) & (finds["max_ma"] > youngest["min_ma"])
+    return loose & overlaps & ~finds["bin"].between(youngest["bin"], oldest["bin"])
+
+
+def _describe(
+    finds: pd.DataFrame, width: float, since: float | None, until: float, *, chosen: bool
+) -> list[str]:
+    origin = ", chosen from the resolution of the ages" if chosen else ""
+    notes = [
+        f"The record lies {_window(since, until)}, in bins of {width:g} My{origin}.",
+        f"Each find goes to the bin of its midpoint, unless its age range exceeds "
+        f"{_LOOSEST * width:g} My, or exceeds {width:g} My and would only stretch the range given "
+        "by its species' better dated finds.",
+        "Species found in the youngest bin or later are censored, not extinct.",
+    ]
+    if skipped := _skipped_bins(finds, width, until).size:
+        notes.append(
+            f"The midpoints of the ages skip {skipped} of the bins, which are narrower than the "
+            "ages can resolve."
+        )
+    return notes
