@@ -31,11 +31,16 @@ def book(
     print(f"The book is at {page}")
 
 
-def students(out: Out = Path("_build/students")) -> None:
+def students(
+    solutions: Annotated[
+        bool, Option("--solutions", help="Keep the solutions, for a teacher or a reader.")
+    ] = False,
+    out: Out = Path("students"),
+) -> None:
     """Write the notebooks without their solutions, in a checkout."""
     from paleosurv_lib.book.students import write_student_notebooks
 
-    written, kept = write_student_notebooks(out)
+    written, kept = write_student_notebooks(out, solutions=solutions)
     print(f"Wrote {len(written)} notebooks to {out}")
     if kept:
         print(f"Left as they were, since they may hold somebody's work: {', '.join(kept)}")

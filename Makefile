@@ -1,0 +1,54 @@
+# Every target sets up .venv first. PYTHON names a Python 3.12.
+PYTHON ?= python3.12
+BIN := .venv/bin
+READY := .venv/.ready
+PEERS := .peers
+
+.PHONY: book html refresh test lab students data bench pins clean
+
+book: $(READY)  ## Run every chapter and build _build/html
+	$(BIN)/paleosurv book $(BOOK)
+
+html: $(READY)  ## Build _build/html from the stored outputs
+	$(BIN)/paleosurv book --no-execute
+
+refresh: $(READY)  ## Run every chapter and store its outputs in notebooks/
+	$(BIN)/paleosurv book --store --require-data $(BOOK)
+
+test: $(READY)  ## Lint, check types and run the tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+lab: $(READY)  ## Open working copies of the chapters in JupyterLab
+	$(BIN)/paleosurv students --solutions --out lab
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab lab
+
+students: $(READY)  ## Write the chapters without solutions to students/
+	$(BIN)/paleosurv students
+
+data: $(READY)  ## Download all the public data to the cache
+	$(BIN)/paleosurv fetch
+
+bench: $(READY) $(PEERS)/.ready  ## Compare speed with apTreeshape and Stan
+	for name in $(or $(BENCH),simulator inference survival reading); do \
+		micromamba run -p "$(CURDIR)/$(PEERS)" "$(CURDIR)/$(BIN)/python" -m benchmarks.$$name || exit 1; \
+	done
+
+pins:  ## Regenerate requirements.txt, with uv
+	uv pip compile --quiet --universal --python-version 3.12 --all-extras --no-header \
+		--no-annotate pyproject.toml -o requirements.txt
+
+clean:
+	rm -rf _build
+
+$(READY): requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps -e .
+	touch $@
+
+$(PEERS)/.ready:
+	micromamba create --yes --quiet -p "$(CURDIR)/$(PEERS)" -c conda-forge r-aptreeshape cmdstan
+	touch $@

@@ -1,0 +1,52 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Start
+    chapters:
+      - file: book/scorecard
+      - file: book/symbols
+  - caption: I. Who died sooner
+    chapters:
+      - file: notebooks/fossil_record
+      - file: notebooks/body_mass
+      - file: notebooks/bioprovinces
+      - file: notebooks/supertree
+      - file: notebooks/survival_model
+      - file: notebooks/trait_effects
+      - file: notebooks/cohorts_and_variance
+      - file: notebooks/model_checks
+  - caption: II. What is lost
+    chapters:
+      - file: notebooks/ranked_shapes
+      - file: notebooks/abundances
+      - file: notebooks/random_extinction
+      - file: notebooks/thin_ice
+      - file: notebooks/shape_after_extinction
+      - file: notebooks/inference
+      - file: notebooks/birds
+  - caption: III. Second look
+    chapters:
+      - file: notebooks/age_dependence
+      - file: notebooks/occupancy_null
+      - file: notebooks/size_and_time
+      - file: notebooks/what_eta_measures
+      - file: notebooks/living_mammals
+  - caption: Use it
+    chapters:
+      - file: notebooks/your_own_fossils
+      - file: notebooks/your_own_tree
+      - file: book/course
+  - caption: Manual
+    chapters:
+      - file: book/manual/running
+      - file: book/manual/commands
+      - file: book/manual/files
+      - file: book/manual/conventions
+      - file: book/manual/validation
+      - file: book/manual/architecture
+      - file: book/manual/api
+  - caption: Look up
+    chapters:
+      - file: book/glossary
+      - file: book/bibliography
+      - file: book/credits
