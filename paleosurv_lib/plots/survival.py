@@ -1,14 +1,21 @@
-"""Figures of survival curves and of a fitted survival model."""
+"""Figures of survival curves, and of what a fitted model says of traits and cohorts."""
 
 from collections.abc import Mapping
 from itertools import cycle
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from paleosurv_lib.plots.style import COLOURS, figure, plain
+from paleosurv_lib.plots.style import BLACK, BLUE, COLOURS, GREY, figure, plain, time_axis
+from paleosurv_lib.survival.effects import cohort_draws, intervals
+from paleosurv_lib.survival.fit import SurvivalFit
+from paleosurv_lib.survival.predictive import PredictiveCheck
 
 _LINES = ("-", "--", "-.", ":")
+_MARKERS = "osD^v<>"
+_NOT_EFFECTS = r"alpha|intercept|sampling_rate|sigma_(cohort(\[.*\])?|phylogeny|sampling)"
 
 
 def kaplan_meier_curves(
@@ -21,11 +28,124 @@ def kaplan_meier_curves(
         age = curve["duration"] * bin_width
         ax.step(age, curve["survival"], line, where="post", color=colour, label=plain(name))
         ax.fill_between(age, curve["lower"], curve["upper"], step="post", fc=colour, alpha=0.15)
+    _survival_axes(ax, bin_width, log)
+    ax.legend()
+    return fig
+
+
+def predictive_survival(check: PredictiveCheck, bin_width: float | None = None) -> Figure:
+    """Draw the real survival curve over the simulated ones, on a plain and a logarithmic axis.
+
+    Durations are in bins, or in million years if ``bin_width`` is given.
+    """
+    fig, axes = figure(1, 2, height=3.4)
+    age = check.observed["duration"] * (bin_width or 1)
+    lower, upper = check.survival.quantile([0.025, 0.975]).to_numpy()
+    for ax, log in zip(axes, (False, True), strict=True):
+        ax.step(age, check.survival[:100].T, where="post", color=BLUE, alpha=0.05, linewidth=1)
+        band = "Simulated from the fit (95%)"
+        ax.fill_between(age, lower, upper, step="post", facecolor=BLUE, alpha=0.3, label=band)
+        ax.step(age, check.observed["survival"], where="post", color=BLACK, label="Observed")
+        _survival_axes(ax, bin_width, log)
+    axes[1].set(ylabel="The same, on a log scale", ylim=(0.5 / len(check.residuals), 1.2))
+    axes[0].legend(loc="upper right")
+    return fig
+
+
+def effects(summary: pd.DataFrame) -> Figure:
+    """Draw a summary's trait effects with their 95% intervals; without any, draw the other rows."""
+    traits = summary[~summary["parameter"].str.fullmatch(_NOT_EFFECTS)]
+    if traits.empty:
+        rest = summary[summary["parameter"] != "sampling_rate"]
+        return forest({"": rest.set_index("parameter")}, label="Estimate, with 95% interval")
+    return forest({"": traits.set_index("parameter")})
+
+
+def forest(
+    tables: Mapping[str, pd.DataFrame],
+    *,
+    label: str = "Effect on log extinction rate (above 0: dies sooner)",
+) -> Figure:
+    """Draw named tables side by side. Each has ``estimate``, ``lower`` and ``upper`` by row."""
+    names = list(dict.fromkeys(name for table in tables.values() for name in table.index))
+    fig, ax = figure(height=1.3 + len(names) * (0.22 + 0.06 * len(tables)))
+    for offset, (name, table), colour, marker in zip(
+        _offsets(len(tables), 0.2), tables.items(), cycle(COLOURS), cycle(_MARKERS)
+    ):
+        y = np.array([names.index(row) for row in table.index]) + offset
+        ax.hlines(y, table["lower"], table["upper"], color=colour)
+        ax.plot(table["estimate"], y, marker, color=colour, markersize=5, label=plain(name))
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.set_yticks(range(len(names)), [_label(name) for name in names])
+    ax.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
+    if len(tables) > 1:
+        fig.legend(loc="outside upper center", ncols=min(len(tables), 3))
+    return fig
+
+
+def violins(groups: Mapping[str, pd.DataFrame], *, label: str) -> Figure:
+    """Draw each column's draws with their median and 80% interval, one panel a named table."""
+    rows = [table.shape[1] for table in groups.values()]
+    fig, axes = figure(
+        len(rows), height=1.2 + 0.45 * sum(rows), height_ratios=rows, sharex=True, squeeze=False
+    )
+    for ax, (title, draws), colour in zip(axes[:, 0], groups.items(), cycle(COLOURS)):
+        y, bounds = np.arange(draws.shape[1]), intervals(draws, probability=0.8)
+        shapes = ax.violinplot(draws, y, orientation="horizontal", widths=0.85, showextrema=False)
+        for body in shapes["bodies"]:
+            body.set(facecolor=colour, alpha=0.4)
+        ax.hlines(y, bounds["lower"], bounds["upper"], color=BLACK)
+        ax.plot(bounds["median"], y, "o", color=BLACK, markersize=4)
+        ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
+        ax.set_yticks(y, [_label(name) for name in draws])
+        ax.set(title=plain(title), ylim=(len(y) - 0.5, -0.5))
+    ax.set_xlabel(label)
+    return fig
+
+
+def cohort_effects(fit: SurvivalFit, bin_width: float | None, youngest: float = 0.0) -> Figure:
+    """Draw the cohort effects through time; see :func:`through_time` for the arguments."""
+    label = "Cohort effect on log extinction rate"
+    return through_time({label: cohort_draws(fit)}, bin_width, youngest)
+
+
+def through_time(
+    panels: Mapping[str, pd.DataFrame], bin_width: float | None, youngest: float = 0.0
+) -> Figure:
+    """Draw medians and 80% intervals from tables of draws with one column a cohort.
+
+    Each table gets a panel, labelled with its name. Bin 1 ends at ``youngest`` million years ago.
+    If ``bin_width`` is None, the axis shows the cohorts' numbers.
+    """
+    fig, axes = figure(len(panels), height=1.6 + 2 * len(panels), squeeze=False)
+    for ax, (label, draws) in zip(axes[:, 0], panels.items(), strict=True):
+        bounds, x = intervals(draws, probability=0.8), draws.columns.to_numpy(dtype=float)
+        if bin_width is None:
+            ax.set(xlabel="Cohort", xlim=(x.max() + 1, x.min() - 1))
+            ax.locator_params(axis="x", integer=True)
+        else:
+            x = youngest + (x - 0.5) * bin_width
+            time_axis(ax, x.max() + bin_width, max(youngest, x.min() - 1.5 * bin_width))
+        ax.axhline(0, color=GREY, linewidth=0.8)
+        ax.vlines(x, bounds["lower"], bounds["upper"], color=BLUE)
+        ax.plot(x, bounds["median"], "o", color=BLUE, markersize=4)
+        ax.set_ylabel(plain(label))
+    return fig
+
+
+def _survival_axes(ax: Axes, bin_width: float | None, log: bool) -> None:
     ax.set(
-        xlabel="Duration (million years)",
+        xlabel=f"Duration ({'million years' if bin_width else 'bins'})",
         ylabel="Share of species that last longer",
         yscale="log" if log else "linear",
         xlim=(0, None),
     )
-    ax.legend()
-    return fig
+
+
+def _offsets(count: int, gap: float) -> np.ndarray:
+    return (np.arange(count) - (count - 1) / 2) * gap
+
+
+def _label(name: object) -> str:
+    text = str(name)
+    return plain(text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}")

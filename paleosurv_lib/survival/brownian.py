@@ -19,12 +19,14 @@ runtime.configure_jax()
 
 
 class Contrasts(NamedTuple):
-    """One row a contrast; the last moves all tips together."""
+    """One column a contrast. Contrast k's sides meet after tip k; the last moves all the tips."""
 
     bounds: np.ndarray
-    """The first tip of the first side, the first of the second, and one past the last."""
+    """The first tip of the first side, and one past the last tip of the second."""
     steps: np.ndarray
     """How a contrast of 1 changes the tips' value on passing each bound."""
+    split: np.ndarray
+    """How it changes their value between its sides."""
     leverage: np.ndarray
     """The sum of squares, about their mean, of the tip values that a contrast of 1 gives."""
 
@@ -47,14 +49,20 @@ def contrasts(tree: Tree) -> Contrasts:
         variance[above] = own * rest / spread**2
     n = tree.n_tips
     table = np.array([*rows, (0, n, n, variance[0] ** 0.5, 0.0)])
+    table = table[np.argsort(table[:, 1])]
 
     bounds, shifts = table[:, :3].astype(np.int32), table[:, 3:]
     sizes = np.diff(bounds)
     leverage = (sizes * shifts**2).sum(axis=1) - (sizes * shifts).sum(axis=1) ** 2 / n
-    return Contrasts(bounds, np.diff(shifts, prepend=0, append=0), np.maximum(leverage, 0))
+    steps = np.diff(shifts, prepend=0, append=0).T
+    return Contrasts(bounds.T[::2], steps[::2], steps[1], np.maximum(leverage, 0))
 
 
 def tip_values(basis: Contrasts, values: Array) -> Array:
     """Turn one value a contrast into one value a tip, in the tree's order."""
-    changes = jnp.zeros(len(values) + 1).at[basis.bounds].add(basis.steps * values[:, None])
+    changes = (
+        jnp.pad(basis.split * values, (1, 0))
+        .at[basis.bounds]
+        .add(basis.steps * values, mode="promise_in_bounds", wrap_negative_indices=False)
+    )
     return jnp.cumsum(changes[:-1])

@@ -153,7 +153,7 @@ def _covariate(table: pd.DataFrame, name: str) -> Covariate:
     if not isinstance(values.dtype, pd.CategoricalDtype) and not pd.api.types.is_bool_dtype(values):
         numbers = pd.to_numeric(values, errors="coerce").astype(float)
         # Numbers with a few words among them are a mistake, not a set of categories.
-        if numbers.nunique() > 10 or numbers.notna().all():
+        if numbers.notna().all() or (numbers.notna().mean() > 0.5 and numbers.nunique() > 3):
             _refuse(table, ~np.isfinite(numbers), f"{name} is not a finite number")
             largest = numbers.abs().max() or 1.0
             centre, spread = (numbers / largest).agg(["mean", "std"])

@@ -61,8 +61,8 @@ class SurvivalFit:
     design: Design
     likelihood: Likelihood
     distribution: Distribution
-    sampling_rate: float | None
-    """The sampling rate, if it was given and not estimated."""
+    record: Spans | sampled.Record
+    """The spans, as the likelihood read them."""
 
     def draws(self, name: str) -> np.ndarray:
         """Return all chains' draws of a parameter of ``summary`` or a variable of ``posterior``.
@@ -201,7 +201,7 @@ def fit_survival(
         design=design,
         likelihood=likelihood,
         distribution=distribution,
-        sampling_rate=sampling_rate,
+        record=record,
     )
 
 

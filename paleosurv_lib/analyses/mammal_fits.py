@@ -1,0 +1,76 @@
+"""The fits of the North American mammals that chapters share, by name."""
+
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from paleosurv_lib.analyses.mammals import mammal_supertree, mammal_table
+from paleosurv_lib.cache import cached
+from paleosurv_lib.datasets.smits_trees import author_tree
+from paleosurv_lib.errors import InputError, dropped_table, some
+from paleosurv_lib.survival.fit import Distribution, Likelihood, SurvivalFit, fit_survival
+
+TRAITS = ("log_mass", "locomotion", "diet")
+#: Cohort 11 is 20 to 22 million years old, the first wholly within the Neogene.
+OLDEST_NEOGENE_COHORT = 11
+#: Sampler settings for quick mode: enough to see the result, too few to converge.
+QUICK_SAMPLER = {"chains": 2, "warmup": 100, "draws": 150, "max_draws": 150}
+
+
+class Recipe(NamedTuple):
+    """What a named fit is made from. The defaults follow Smits (2015)."""
+
+    data_set: Literal["as_analysed", "mended"] = "as_analysed"
+    covariates: tuple[str, ...] = ("logit_occupancy", *TRAITS)
+    tree: Literal["ours", "author's"] = "ours"
+    likelihood: Likelihood = "paper"
+    distribution: Distribution = "weibull"
+    varying: tuple[str, ...] = ()
+
+
+RECIPES = {
+    "reproduction": Recipe(),
+    "exponential": Recipe(distribution="exponential"),
+    "author_tree": Recipe(tree="author's"),
+    "no_occupancy": Recipe(covariates=TRAITS, tree="author's"),
+    "binned": Recipe(likelihood="binned"),
+    "mended": Recipe("mended"),
+    "mended_traits": Recipe("mended", TRAITS, likelihood="sampled"),
+    "varying": Recipe("mended", TRAITS, likelihood="sampled", varying=TRAITS),
+}
+
+
+def fitted_species(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the species that a named fit uses, and a ``dropped`` table of those it cannot."""
+    if name not in RECIPES:
+        raise InputError(f"no fit is named {name!r}; the names are {some(RECIPES, len(RECIPES))}")
+    table = mammal_table(RECIPES[name].data_set)
+    missing = table[list(RECIPES[name].covariates)].isna()
+    lacking = missing.any(axis=1)
+    reasons = "no " + missing[lacking].idxmax(axis=1)
+    return table[~lacking], dropped_table(table.loc[lacking, "species"], reasons)
+
+
+def mammal_fit(name: str, *, quick: bool = False) -> SurvivalFit:
+    """Return one of the fits in :data:`RECIPES`, from the cache if it has been made before.
+
+    "reproduction" is the paper's model, on its data as analysed, with our occupancy and supertree.
+    "mended_traits" is the best estimate of the effects of mass, locomotion and diet: it has the
+    corrected masses and the ``sampled`` likelihood, and leaves out occupancy, which is measured
+    from the same finds as duration.
+    """
+    species, _ = fitted_species(name)
+    recipe = RECIPES[name]
+    return cached_fit(
+        species,
+        likelihood=recipe.likelihood,
+        covariates=recipe.covariates,
+        tree=mammal_supertree(quick=quick) if recipe.tree == "ours" else author_tree(),
+        distribution=recipe.distribution,
+        varying=recipe.varying,
+        **(QUICK_SAMPLER if quick else {}),
+    )
+
+
+#: ``fit_survival``, with its results kept on disk.
+cached_fit = cached(fit_survival)

@@ -1,0 +1,92 @@
+"""Posterior predictive checks: could the fitted model have made the record that we have?"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from paleosurv_lib.survival.curves import kaplan_meier
+from paleosurv_lib.survival.fit import SurvivalFit
+from paleosurv_lib.survival.replicates import Replicates, replicate
+
+_QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
+
+
+class PredictiveCheck(NamedTuple):
+    """The real record beside simulated ones. Durations are in bins."""
+
+    observed: pd.DataFrame
+    """The real record's Kaplan-Meier table."""
+    survival: pd.DataFrame
+    """The simulated Kaplan-Meier curves: one row a record, one column a duration."""
+    hazard: pd.DataFrame
+    """Their shares of species at risk that die at each duration; missing if none is at risk."""
+    simulated: pd.DataFrame
+    """Each simulated record's mean duration, quartiles, and share of species in one bin."""
+    statistics: pd.DataFrame
+    """Those statistics: ``observed``; the simulated ``mean``, ``lower`` and ``upper`` (95%); and
+    ``p``, the share of records above the observed value, with ties counted half."""
+    residuals: pd.Series
+    """Deviance residuals by species. Above zero, a species died sooner than expected."""
+
+
+def predictive_check(fit: SurvivalFit, *, records: int = 200, seed: int = 0) -> PredictiveCheck:
+    """Simulate ``records`` records from a fit, and summarise them as the real one is."""
+    species = fit.design.species
+    duration, censored = species["duration"].to_numpy(), species["censored"].to_numpy()
+    simulated = replicate(fit, records=records, seed=seed)
+    observed = kaplan_meier(duration, censored)
+    beyond = len(observed)  # longer lives are all alike to the observed curve
+    curves = [
+        kaplan_meier(np.minimum(span, beyond), alive).reindex(observed.index)
+        for span, alive in zip(*simulated, strict=True)
+    ]
+    real, made = _statistics(duration[None]).iloc[0], _statistics(simulated.duration)
+    return PredictiveCheck(
+        observed=observed,
+        survival=pd.DataFrame([curve["survival"].ffill().to_numpy() for curve in curves]),
+        hazard=pd.DataFrame([curve["hazard"].to_numpy() for curve in curves]),
+        simulated=made,
+        statistics=pd.DataFrame(
+            {
+                "observed": real,
+                "mean": made.mean(),
+                "lower": made.quantile(0.025),
+                "upper": made.quantile(0.975),
+                "p": (made > real).mean() + (made == real).mean() / 2,
+            }
+        ),
+        residuals=pd.Series(
+            deviance_residuals(_cumulative_hazard(fit, simulated), censored), species["species"]
+        ),
+    )
+
+
+def deviance_residuals(cumulative_hazard: np.ndarray, censored: np.ndarray) -> np.ndarray:
+    """Compare the extinctions seen (1 or 0) with the risk run, on a roughly normal scale."""
+    died = 1 - np.asarray(censored)
+    excess = died - cumulative_hazard
+    deviance = -2 * (excess + np.log(np.where(died, cumulative_hazard, 1)))
+    return np.sign(excess) * np.sqrt(np.maximum(deviance, 0))
+
+
+def _statistics(duration: np.ndarray) -> pd.DataFrame:
+    quartiles = {name: np.quantile(duration, q, axis=1) for name, q in _QUARTILES.items()}
+    return pd.DataFrame(
+        {
+            "mean": duration.mean(axis=1),
+            **quartiles,
+            "share in one bin": (duration == 1).mean(axis=1),
+        }
+    )
+
+
+def _cumulative_hazard(fit: SurvivalFit, simulated: Replicates) -> np.ndarray:
+    """Return the risk that each species ran: minus the log of its chance of lasting so long."""
+    duration, censored = fit.design.species[["duration", "censored"]].to_numpy().T
+    if fit.likelihood == "paper":
+        return np.exp(fit.log_rates() + fit.draws("alpha")[:, None] * np.log(duration)).mean(axis=0)
+    # A species died somewhere within its last bin, so the records that tie with it count half.
+    ties = (simulated.duration == duration).sum(axis=0) * np.where(censored, 1, 0.5)
+    longer = (simulated.duration > duration).sum(axis=0)
+    return -np.log((longer + ties + 0.5) / (len(simulated.duration) + 1))
