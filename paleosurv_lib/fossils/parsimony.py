@@ -16,6 +16,9 @@ UNKNOWN = -1
 NONE = -1
 """The parent of a node that has none."""
 
+ALL = -1
+"""The integer whose every bit is set, and so stands for all characters."""
+
 
 def pack(matrix: NDArray[np.int8]) -> list[int]:
     """Turn each row of a matrix of 0, 1 and `UNKNOWN` into one integer."""
@@ -79,10 +82,10 @@ class SearchTree:
         inside = sum(self.fitch.changes(self.below[a], self.below[b]) for a, b in pairs)
         return inside + self.fitch.changes(self.below[self.root], self.fitch.ancestor)
 
-    def cheapest_branches(self, node: int, *, counted: int = -1) -> NDArray[np.intp]:
+    def cheapest_branches(self, node: int, *, counted: int = ALL) -> NDArray[np.intp]:
         """Return the nodes above which a detached clade adds fewest changes.
 
-        Only the characters whose bits are set in `counted` are counted: by default, all.
+        Only the characters whose bits are set in `counted` are counted.
         """
         against = self.fitch.opposite(self.below[node]) & counted
         places = np.flatnonzero(self._attached)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from paleosurv_lib.fossils.parsimony import NONE, Fitch, SearchTree, pack
+from paleosurv_lib.fossils.parsimony import ALL, NONE, Fitch, SearchTree, pack
 
 # The share of characters that a shaking round ignores, to lead the search off a local optimum.
 _IGNORED = 0.25
@@ -42,18 +42,15 @@ def search(matrix: NDArray[np.int8], *, shakes: int, rng: np.random.Generator) -
     scores = [tree.score()]
     best = _supported_clades(tree, rows)
     for shake in range(shakes + 1):
-        if shake:
-            counted = np.tile(rng.random(fitch.characters) > _IGNORED, 2)
-            _rearrange(tree, rng, int.from_bytes(np.packbits(counted, bitorder="little"), "little"))
+        counted = _some_characters(fitch, rng) if shake else ALL
+        while True:
+            _rearrange(tree, rng, counted)
             scores.append(tree.score())
-        gained = True
-        while gained:
-            _rearrange(tree, rng)
-            score = tree.score()
-            if score < min(scores):
+            if scores[-1] < min(scores[:-1]):
                 best = _supported_clades(tree, rows)
-            gained = score < scores[-1]
-            scores.append(score)
+            if counted == ALL and scores[-1] == scores[-2]:
+                break
+            counted = ALL
     return Search(best, scores)
 
 
@@ -66,7 +63,13 @@ def _add_stepwise(tips: list[int], fitch: Fitch, rng: np.random.Generator) -> Se
     return tree
 
 
-def _rearrange(tree: SearchTree, rng: np.random.Generator, counted: int = -1) -> None:
+def _some_characters(fitch: Fitch, rng: np.random.Generator) -> int:
+    """Choose the characters that a shaking round counts, as bits for both of their states."""
+    counted = np.tile(rng.random(fitch.characters) > _IGNORED, 2)
+    return int.from_bytes(np.packbits(counted, bitorder="little").tobytes(), "little")
+
+
+def _rearrange(tree: SearchTree, rng: np.random.Generator, counted: int) -> None:
     """Prune and regraft each clade once. Ties are broken at random, to wander across plateaus."""
     for node in rng.permutation(len(tree.parent)).tolist():
         if node != tree.root:

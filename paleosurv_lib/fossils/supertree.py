@@ -84,10 +84,11 @@ def mrp_matrix(sources: Mapping[str, Tree], species: Iterable[str]) -> pd.DataFr
     return pd.concat(blocks, axis=1, names=["source", "node"])
 
 
-def parsimony_score(tree: Tree, matrix: pd.DataFrame) -> int:
+def parsimony_score(tree: Tree, matrix: pd.DataFrame, *, rooted: bool = True) -> int:
     """Count the fewest changes that explain `matrix` on `tree`, from an ancestor of zeros.
 
-    The tree is pruned to the matrix's species, and must then be binary.
+    The tree is pruned to the matrix's species, and must then be binary. If not `rooted`, the
+    ancestor is free, so the score is no more than that of the tree's best rooting.
     """
     tree = tree.prune(matrix.index)
     if tree.polytomies:
@@ -103,7 +104,7 @@ def parsimony_score(tree: Tree, matrix: pd.DataFrame) -> int:
             states = fitch.join(*arriving[node])
             score += fitch.changes(*arriving[node])
         arriving[tree.parent[node]].append(states)
-    return score + fitch.changes(states, fitch.ancestor)
+    return score + rooted * fitch.changes(states, fitch.ancestor)
 
 
 def supertree(matrix: pd.DataFrame, *, shakes: int = 3, seed: int = 0) -> Supertree:

@@ -1,0 +1,107 @@
+"""Body mass from the size of a tooth, a jaw or a skull, and a check on what comes out."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from paleosurv_lib.errors import InputError, dropped_table, some
+
+GENERAL = "general"
+"""The group whose equations serve any species."""
+
+
+class Masses(NamedTuple):
+    """Estimated masses, and the species that no equation could serve.
+
+    Attributes
+    ----------
+    table
+        Indexed by species: ``mass_g``, the ``group`` and ``measure`` of the equation that was
+        used, the mean ``value`` put into it, and the number of ``specimens``.
+    dropped
+        Species and measurements that were not used, with the reason.
+    """
+
+    table: pd.DataFrame
+    dropped: pd.DataFrame
+
+
+def estimate_mass(measurements: pd.DataFrame, equations: pd.DataFrame) -> Masses:
+    """Estimate each species' mass in grams: log(mass) = slope log(value) + intercept.
+
+    Specimens are averaged first. An equation for the species' own group is preferred to a
+    general one, and an earlier equation to a later one.
+
+    Parameters
+    ----------
+    measurements
+        One row a specimen and measure: ``species``, ``group``, ``measure`` and ``value``, in mm
+        or mm². A species with no group can use only the general equations.
+    equations
+        ``group``, ``measure``, ``slope``, ``intercept`` and ``log_base`` ("e" or a number).
+    """
+    if lacking := {"species", "group", "measure", "value"} - set(measurements):
+        raise InputError(f"The measurements lack these columns: {some(sorted(lacking))}.")
+    value = pd.to_numeric(measurements["value"], errors="coerce")
+    usable = np.isfinite(value) & (value > 0)
+    means = (
+        measurements.assign(value=value)[usable]
+        .groupby(["species", "measure"], as_index=False)
+        .agg(own_group=("group", "first"), value=("value", "mean"), specimens=("value", "size"))
+    )
+    ranked = equations.sort_values("group", key=lambda group: group == GENERAL, kind="stable")
+    offers = means.merge(ranked.assign(rank=range(len(ranked))), on="measure")
+    offers = offers[(offers["group"] == offers["own_group"]) | (offers["group"] == GENERAL)]
+    best = offers.sort_values(["species", "rank"]).drop_duplicates("species").set_index("species")
+    base = best["log_base"].map(lambda name: np.e if name == "e" else float(name))
+    best["mass_g"] = base ** best["intercept"] * best["value"] ** best["slope"]
+
+    unserved = means.loc[~means["species"].isin(best.index), "species"].unique()
+    dropped = [
+        dropped_table(measurements.loc[~usable, "species"], "a value is not a positive number"),
+        dropped_table(unserved, "no equation takes its measurements"),
+    ]
+    return Masses(
+        best[["mass_g", "group", "measure", "value", "specimens"]],
+        pd.concat(dropped, ignore_index=True),
+    )
+
+
+def implausible_masses(
+    mass_g: pd.Series,
+    *,
+    relatives: pd.Series | None = None,
+    lightest_g: float = 1.0,
+    heaviest_g: float = 15e6,
+    factor: float = 50.0,
+) -> pd.DataFrame:
+    """Flag the masses that deserve a second look. Nothing is removed.
+
+    Parameters
+    ----------
+    mass_g
+        Indexed by species.
+    relatives
+        The family, or other group, of each species. A mass more than `factor` times above or
+        below the median of a group of five or more is flagged.
+    lightest_g, heaviest_g
+        The limits of belief. The defaults suit land mammals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``mass_g`` and ``reason`` of the flagged species, heaviest first.
+    """
+    if not (0 <= lightest_g < heaviest_g and factor > 1):
+        raise InputError("The lightest mass must be below the heaviest, and the factor above 1.")
+    reason = pd.Series(None, index=mass_g.index, dtype="str")
+    if relatives is not None:
+        groups = mass_g.groupby(relatives.reindex(mass_g.index))
+        ratio = (mass_g / groups.transform("median")).where(groups.transform("count") >= 5)
+        reason[ratio > factor] = "far heavier than its relatives"
+        reason[ratio < 1 / factor] = "far lighter than its relatives"
+    reason[mass_g > heaviest_g] = f"over {heaviest_g / 1e6:g} t"
+    reason[mass_g < lightest_g] = f"under {lightest_g:g} g"
+    flagged = pd.DataFrame({"mass_g": mass_g, "reason": reason}).dropna()
+    return flagged.sort_values("mass_g", ascending=False)

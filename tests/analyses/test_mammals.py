@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from paleosurv_lib.analyses import mammals
+from paleosurv_lib.datasets import smits_trees
+from paleosurv_lib.errors import InputError
+from paleosurv_lib.fossils.supertree import parsimony_score
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+def test_the_two_data_sets_differ_only_in_mass(reference):
+    design = pd.read_csv(reference / "smits_design.csv", index_col="species")
+    old, new = (
+        mammals.mammal_table(name).set_index("species").loc[design.index]
+        for name in ("as_analysed", "mended")
+    )
+    pd.testing.assert_frame_equal(old.drop(columns="log_mass"), new.drop(columns="log_mass"))
+    np.testing.assert_allclose(old["log_mass"], design["log_mass_as_analysed"], atol=1e-4)
+    np.testing.assert_allclose(new["log_mass"], design["log_mass"], atol=1e-4)
+    assert new["logit_occupancy"].corr(design["logit_occupancy"]) > 0.8
+    with pytest.raises(InputError, match="mended"):
+        mammals.mammal_table("corrected")
+
+
+def test_our_dated_supertree_scores_no_worse_than_any_rooting_of_the_authors():
+    matrix, ours = mammals.mammal_matrix(), mammals.mammal_supertree(quick=True)
+    assert set(ours.labels) == set(mammals.mammal_table("mended")["species"])
+    assert ours.length[1:].min() == pytest.approx(0.1)
+    for tree in [smits_trees.author_tree(), *smits_trees.author_parsimony_trees()]:
+        binary = tree.prune(matrix.index).resolve(np.random.default_rng(0))
+        assert parsimony_score(ours, matrix) <= parsimony_score(binary, matrix, rooted=False)
+    assert parsimony_score(ours, matrix) < 1.02 * matrix.shape[1]
