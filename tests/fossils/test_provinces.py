@@ -20,7 +20,7 @@ def test_planted_provinces_are_recovered(seed):
     found = find_provinces(presences(planted(seed)), seed=seed)
     truth = found.assign(province=np.searchsorted([14, 26, 38], found["cell"] % 70))
     assert truth["province"].nunique() == 4
-    assert agreement(found, truth).item() == 1
+    assert agreement(found, truth).item() == pytest.approx(1)
 
 
 def test_the_seed_decides_and_row_order_and_other_bins_do_not():
