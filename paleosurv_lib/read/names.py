@@ -23,6 +23,11 @@ def tidy_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
 
 
+def keyword(text: str) -> str:
+    """Reduce a category or a rank to lower case, with plain letters and no final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
+
+
 def name_key(name: str) -> str:
     """Reduce a name to what counts in a match: no case, underscore, stray space or subgenus."""
     return _SUBGENUS.sub(r"\1 ", tidy_name(name)).casefold()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.errors import InputError, dropped_table, some, within
-from paleosurv_lib.read.names import is_open_name, name_key, species_name
+from paleosurv_lib.read.names import is_open_name, keyword, name_key, species_name
 from paleosurv_lib.read.preamble import Interval, Preamble
 from paleosurv_lib.read.sheet import SPECIES_COLUMNS, Sheet, column_key, read_sheet
 from paleosurv_lib.read.tables import full_names, name_columns
@@ -34,7 +34,7 @@ _COMPACT = {
 _OTHER_NAMES = {"lng": ("longitude", "lon", "long"), "lat": ("latitude",)}
 COORDINATES = ("lng", "lat", "paleolng", "paleolat")
 _ALWAYS = ("max_ma", "min_ma", "accepted_rank", "occurrence_no", "flags", "reid_no")
-_SPECIES_RANKS = ("species", "subspecies", "3", "2")
+_SPECIES_RANKS = ("species", "subspecies", "3", "2", "3.0", "2.0")
 _AGE_OF_EARTH_MA = 4600
 
 
@@ -130,7 +130,8 @@ def _species(names: pd.Series, rank: pd.Series | None) -> pd.Series:
     result = names.map(species).astype("str")
     if rank is None:
         return result
-    return result.where(rank.isna() | rank.str.lower().isin(_SPECIES_RANKS))
+    specific = [each for each in rank.dropna().unique() if keyword(each) in _SPECIES_RANKS]
+    return result.where(rank.isna() | rank.isin(specific))
 
 
 def _replaced(table: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,7 @@
 """Finding the table in a file: its column names, what stands above them, and its cells."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -121,7 +122,7 @@ class Sheet:
 def _tidied(values: np.ndarray, name: str) -> np.ndarray:
     codes, texts = pd.factorize(values)
     missing = {""} if name == "cc" else _MISSING  # there, NA is Namibia
-    stripped = [text.strip() for text in texts]
+    stripped = [unicodedata.normalize("NFC", text.strip()) for text in texts]
     tidy = [
         None if text.casefold() in missing else text[1:] if _GUARDED.match(text) else text
         for text in stripped
@@ -210,8 +211,10 @@ def _sheet(rows: Callable[[], Iterator[Row]], delimiter: str, ends_whole: bool =
     def body() -> Iterator[Row]:
         line, row, narrowest = 0, header, len(header)
         for line, row in islice(non_empty(), at + 1, None):
-            if row != head[at] and not (row[0].startswith("#") and len(row) < len(header)):
+            if row != head[at] and not (row[0].startswith(("#", "```")) and len(row) < len(header)):
                 yield line, row
+        if line and column_key(next(filter(str.strip, row))) in ("total", "totals", "grand_total"):
+            raise InputError(f"line {line}: the table ends with a row of totals; delete it")
         if not ends_whole and len(row) < narrowest and all(len(r) >= narrowest for r in below[:-1]):
             raise InputError(f"line {line}: the last row is incomplete: the file may be truncated")
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from paleosurv_lib.errors import InputError, dropped_table, some, within
-from paleosurv_lib.read.names import name_key, tidy_name
+from paleosurv_lib.read.names import keyword, name_key, tidy_name
 from paleosurv_lib.read.numbers import decimal_marks
 from paleosurv_lib.read.sheet import SPECIES_COLUMNS, Sheet, read_sheet
 
+_WITH_UNIT = r"^[0-9][0-9.,]*( \D\S*|[kmc]?[gm][2²]?|%)$"
 _YES_NO = {"true": "1", "t": "1", "yes": "1", "y": "1", "false": "0", "f": "0", "no": "0", "n": "0"}
 
 
@@ -107,11 +108,12 @@ def one_row_each(table: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
 
 def trait_values(sheet: Sheet, cells: pd.Series) -> pd.Series:
     """Read a trait as numbers if it mostly holds them, and otherwise as categories."""
-    if _share_of_numbers(cells) >= 0.5:
-        return sheet.numbers(cells)
+    units = cells.dropna().str.extract(_WITH_UNIT, expand=False)
+    if _share_of_numbers(cells) >= 0.5 or units.notna().mean() >= 0.5:
+        return sheet.numbers(cells)  # which names the first cell that is not a bare number
     spellings: dict[str, list[str]] = {}
     for level in cells.dropna().unique():
-        spellings.setdefault(" ".join(level.lower().split()), []).append(level)
+        spellings.setdefault(keyword(level), []).append(level)
     # Levels that differ only in case or spacing are one level.
     levels = {
         level: key if len(alike) > 1 else " ".join(level.split())

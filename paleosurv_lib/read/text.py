@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from paleosurv_lib.errors import InputError
 
 MOST_BYTES = 2_000_000_000
 
-# What Excel, R and text editors write. Left free, a detector reads a short Western file with one
-# accent in it as Baltic or Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "mac_roman"]
+# Tried in this order, unless a byte order mark announces UTF-16 or UTF-32.
+_ENCODINGS = ["utf-8", "windows-1252", "mac_roman"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -29,10 +28,10 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes) -> str:
     """Decode text in a common encoding, with every kind of line end as a newline."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError("not a text file: unpack it, or save it as CSV, xlsx, Newick or NEXUS")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError("not plain text (it has NUL bytes): save it as CSV, xlsx, Newick or NEXUS")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def is_workbook(content: bytes) -> bool:

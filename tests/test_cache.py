@@ -1,0 +1,69 @@
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from paleosurv_lib import cache
+from paleosurv_lib.read.newick import parse_newick
+from paleosurv_lib.studies.runner import Study, run_study
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PALEOSURV_CACHE", str(tmp_path / "cache"))
+
+
+def test_a_result_is_reused_until_data_or_settings_change():
+    calls = []
+
+    @cache.cached
+    def total(table, scale=1):
+        calls.append(scale)
+        return table.x.sum() * scale
+
+    table = pd.DataFrame({"x": [1, 2]})
+    assert [total(table), total(table.copy(), scale=1), total(table, 2)] == [3, 3, 6]
+    assert total(table + 1) == 5
+    assert calls == [1, 2, 1]
+
+
+def test_the_key_follows_the_code_of_imported_modules(tmp_path, monkeypatch):
+    package = tmp_path / "paleosurv_lib"
+    package.mkdir()
+    monkeypatch.setattr(cache, "PACKAGE", package)
+    (package / "a.py").write_text("def f():\n    from paleosurv_lib import b\n")
+    (package / "b.py").write_text("from paleosurv_lib.c import RATE\n")
+
+    def key(source):
+        (package / "c.py").write_text(source)
+        return cache.code_fingerprint(runpy.run_path(str(package / "a.py"))["f"])
+
+    assert key("RATE = 1") == key("RATE = 1  # a comment") != key("RATE = 2")
+
+
+def test_different_values_have_different_keys():
+    values = [1, 1.0, "1", [1], [[1]], {"a": 1}, np.ones(2), np.ones((1, 2)), None]
+    values += [pd.DataFrame({name: [1]}) for name in "ab"]
+    values += [parse_newick(text) for text in ("(a,b);", "(a,c);", "(a:1,b:1);")]
+    assert len({cache.fingerprint(value) for value in values}) == len(values)
+
+
+def test_an_interrupted_study_resumes_and_gives_the_same_table(tmp_path, monkeypatch):
+    done = []
+
+    def work(task, seed):
+        done.append(task["n"])
+        if len(done) == 3:
+            raise KeyboardInterrupt
+        return pd.DataFrame({"draw": np.random.default_rng(seed).random(2)})
+
+    study = Study("toy", lambda: [{"n": n} for n in range(4)], work)
+    with pytest.raises(KeyboardInterrupt):
+        run_study(study, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    resumed = run_study(study, tmp_path / "out")
+    assert done == [0, 1, 2, 2, 3]
+    monkeypatch.setenv("PALEOSURV_CACHE", str(tmp_path / "fresh"))
+    pd.testing.assert_frame_equal(resumed, run_study(study, tmp_path / "out"))
+    assert resumed.draw.nunique() == 8
