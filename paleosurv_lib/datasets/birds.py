@@ -13,6 +13,7 @@ LEAST_SPECIES = 50
 """The smallest group that is analysed, as in Maliet, Gascuel and Lambert."""
 
 
+@functools.cache
 def range_sizes() -> pd.Series:
     """Each species' range in square kilometres (Tobias et al. 2022), and NaN where unknown."""
     table = pd.read_csv(fetch("birds/avonet.csv"), usecols=["Species3", "Range.Size"], index_col=0)

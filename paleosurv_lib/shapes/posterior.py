@@ -102,12 +102,14 @@ def sample_posterior(
                 more = list(pool.map(partial(Chain.advance, sweeps=sweeps), chains))
                 history = np.concatenate([history, more], axis=1)
             kept = history[:, target // 5 :].reshape(len(versions), CHAINS, -1, 2)
-            r_hat, ess = np.transpose([_diagnose(kept[..., i]) for i in range(len(names))])
-            converged = bool((r_hat <= 1 + 4 / effective).all() and (ess >= effective).all())
+            ess = _diagnose(array_stats.ess, kept[..., : len(names)], stuck=1.0)
             if report is not None:
                 report(ess.min())
-            if converged or target == cap:
-                break
+            if ess.min() >= effective or target == cap:
+                r_hat = _diagnose(array_stats.rhat, kept[..., : len(names)], stuck=np.inf)
+                converged = bool(ess.min() >= effective and r_hat.max() <= 1 + 4 / effective)
+                if converged or target == cap:
+                    break
             target = min(int(target * np.clip(1.1 * effective / ess.min(), 1.3, 3)), cap)
 
     draws = {name: np.hstack(list(kept[..., i])) for i, name in enumerate(names)}
@@ -145,12 +147,12 @@ def _work(ranking: Ranking) -> int:
     return int(ranking.clade_size[: ranking.n_tips - 1].sum())
 
 
-def _diagnose(draws: np.ndarray) -> tuple[float, float]:
-    """Rank-normalised R-hat and bulk effective draws, from (version, chain, draw)."""
+def _diagnose(measure: Callable[..., float], draws: np.ndarray, *, stuck: float) -> np.ndarray:
+    """Apply a diagnostic to (version, chain, draw, parameter), each version about its own mean."""
     joined = np.hstack(list(draws - draws.mean(axis=(1, 2), keepdims=True)))
-    if not np.ptp(joined, axis=1).all():
-        return np.inf, 1.0
-    return float(array_stats.rhat(joined)), float(array_stats.ess(joined, method="bulk"))
+    return np.array(
+        [measure(x) if np.ptp(x, axis=1).all() else stuck for x in np.moveaxis(joined, -1, 0)]
+    )
 
 
 def _mode(draws: dict[str, np.ndarray], ess: float) -> list[float]:

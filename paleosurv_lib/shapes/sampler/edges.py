@@ -70,7 +70,7 @@ def update_edges(
                 splits[edge, j].place /= clock
             possible = left == 0 and clock * node.sampled_rate < _LONGEST
         else:
-            # Keep each split with probability 1 - share, and add new ones at that share of the rate.
+            # Remove a share of the splits, and add new ones at that share of their rate.
             births = share * rate * node.duration * speed * node.pace
             place, j = rng.standard_exponential() / births, 0
             while count < room and (j < before.splits or place < 1):

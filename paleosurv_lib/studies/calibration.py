@@ -1,0 +1,53 @@
+"""Simulation-based calibration of the sampler for alpha and eta.
+
+Each task draws alpha and eta from the prior, simulates a tree, and finds where the truth falls in
+the posterior. Over many tasks that position is uniform if, and only if, the sampler is right.
+"""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from paleosurv_lib.shapes.beta import estimate_beta
+from paleosurv_lib.shapes.posterior import sample_posterior
+from paleosurv_lib.shapes.ranking import rank_nodes
+from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
+from paleosurv_lib.shapes.simulate import simulate_trees
+from paleosurv_lib.studies.runner import Study, Task
+
+SETTINGS = {"least_eta": 0.5, "effective": 100, "max_sweeps": 3000}
+
+#: How each fit differs from a joint fit with the true beta.
+FITS = ("joint", "alone", "a third missing", "beta estimated")
+
+
+def _tasks() -> list[Task]:
+    design = itertools.product(range(40), FITS, (20, 50, 100), (-1.0, 0.0, 1.0))
+    return [dict(zip(("replicate", "fit", "tips", "beta"), row, strict=True)) for row in design]
+
+
+def _work(task: Task, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    alpha = rng.uniform(*ALPHA_RANGE)
+    eta = np.exp(rng.uniform(np.log(SETTINGS["least_eta"]), np.log(ETA_RANGE[1])))
+    ((tree, logs),) = simulate_trees(
+        beta=task["beta"], alpha=alpha, eta=eta, tips=task["tips"], trees=1, seed=seed
+    )
+    if task["fit"] == "a third missing":
+        logs[rng.permutation(len(logs))[::3]] = np.nan
+    fit = sample_posterior(
+        [(rank_nodes(tree, rng), None if task["fit"] == "alone" else logs)],
+        estimate_beta(tree).estimate if task["fit"] == "beta estimated" else task["beta"],
+        seed=seed,
+        least_eta=SETTINGS["least_eta"],
+        effective=int(SETTINGS["effective"]),
+        max_sweeps=int(SETTINGS["max_sweeps"]),
+    )
+    truth = {"alpha": alpha, "eta": eta}
+    rows = [(name, truth[name], np.mean(draws < truth[name])) for name, draws in fit.draws.items()]
+    table = pd.DataFrame(rows, columns=["parameter", "truth", "position"]).round(3)
+    return table.assign(converged=int(fit.converged))
+
+
+STUDY = Study("calibration", _tasks, _work, SETTINGS)
