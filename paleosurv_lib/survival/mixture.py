@@ -65,17 +65,24 @@ def mixture_weights(reached: jax.Array, log_rate: jax.Array, alpha: jax.Array | 
     return jnp.exp(-jnp.exp(log_rate)[:, None] * further[:, None, :]) @ _PROJECTION
 
 
-def rate_grid(log_rate: jax.Array) -> jax.Array:
-    """Evenly spaced log rates that cover all of ``log_rate``, with a point to spare at each end."""
-    low, high = jax.lax.stop_gradient((log_rate.min() - 0.01, log_rate.max() + 0.01))
-    return low + (high - low) * (jnp.arange(GRID_POINTS) - 1) / (GRID_POINTS - 3)
+def highest_log_rate(alpha: jax.Array | float) -> jax.Array:
+    """The log rate beyond which lives, of about 1/20 of a bin, are too short for the mixture."""
+    return 3.0 * jnp.maximum(alpha, 1.0)
 
 
-def interpolate(
-    table: jax.Array, row: jax.Array, grid: jax.Array, log_rate: jax.Array
-) -> jax.Array:
-    """Read ``table[row]``, tabulated on ``grid``, at ``log_rate``, by the nearest cubic."""
-    position = (log_rate - grid[0]) / (grid[1] - grid[0])
+def rate_grid(log_rate: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """A grid that covers ``log_rate`` with a point to spare at each end, and positions in it.
+
+    Its points are closest near zero, where a life is about one bin, so outliers cost little.
+    """
+    squeezed = jnp.arcsinh(log_rate / 3)
+    low, high = jax.lax.stop_gradient((squeezed.min() - 0.01, squeezed.max() + 0.01))
+    step = (high - low) / (GRID_POINTS - 3)
+    return 3 * jnp.sinh(low + step * (jnp.arange(GRID_POINTS) - 1)), 1 + (squeezed - low) / step
+
+
+def interpolate(table: jax.Array, row: jax.Array, position: jax.Array) -> jax.Array:
+    """Read ``table[row]`` between its grid points, by the cubic through the nearest four."""
     below = jnp.clip(position.astype(int), 1, GRID_POINTS - 3)
     t = position - below
     a, b, c, d = (table.ravel()[row * GRID_POINTS + below + step] for step in (-1, 0, 1, 2))

@@ -84,7 +84,7 @@ def prepare(
     sampling_rate : float, optional
         A fixed number of finds per species per bin.
     sampling : {"constant", "by_bin"}
-        A rate for each bin needs ``found_in`` and no fixed rate; otherwise it is constant.
+        A rate for each bin needs ``found_in``, a gap and no fixed rate; else it is constant.
     """
     if sampling not in ("constant", "by_bin"):
         raise InputError(f"sampling must be 'constant' or 'by_bin', not {sampling!r}")
@@ -101,13 +101,13 @@ def prepare(
     else:
         timeline = _read_cohorts(species, duration, censored)
         finds = _spread_finds(species, duration, rate_known=sampling_rate is not None)
-    if sampling_rate is not None or "found_in" not in species:
-        sampling = "constant"
 
     owner, step = _steps(duration)
     bins = timeline.first[owner] + step
     inside = (step > 0) & (step < duration[owner] - 1)
     gap = inside & ~finds
+    if sampling_rate is not None or "found_in" not in species or not gap.any():
+        sampling = "constant"
     crossing, missed, found = (
         np.bincount(bins[chosen], minlength=len(timeline.number)) for chosen in (inside, gap, finds)
     )
@@ -248,7 +248,7 @@ def _cells(
     column = np.arange(len(row)) - np.searchsorted(row, row)
     bins = (first + duration).max()
     rows, columns = len(durations), column.max() + 1
-    shape = min(_round_up(rows, 8), bins), min(_round_up(columns, 8), max(columns, bins))
+    shape = min(_round_up(rows, 16), bins), min(_round_up(columns, 16), max(columns, bins))
     cells = np.zeros((2, *shape), int)
     cells[:, row, column] = kinds[1:]
     durations = np.pad(durations, (0, shape[0] - len(durations)), constant_values=1)

@@ -50,11 +50,15 @@ def sample_rates(record: Record) -> jax.Array:
     if record.sampling == "constant":
         return jnp.full(bins, jnp.exp(typical))
     sigma = numpyro.sample("sigma_sampling", dist.HalfNormal(1.0))
-    # Centring each bin as far as its own gaps determine it changes the geometry, not the prior.
-    evidence = record.missed * (record.crossing - record.missed) / jnp.maximum(record.crossing, 1)
-    centring = jnp.where(record.barren, 0.0, evidence / (evidence + 6.0))
-    raw = numpyro.sample("_bin_sampling", dist.Normal(centring * typical, sigma**centring))
-    rates = jnp.exp(typical + sigma ** (1 - centring) * (raw - centring * typical))
+    # The sampler moves each rate in units of a rough posterior, from that bin's own gaps. This
+    # is an exact change of variable: the prior stays Normal(typical, sigma).
+    rough = -jnp.log((record.missed + 0.5) / (record.crossing + 1))
+    informs = (record.missed > 0) & ~record.barren
+    information = informs * record.crossing * rough**2 / jnp.expm1(rough)
+    scale = sigma / jnp.sqrt(1 + sigma**2 * information)
+    shift = scale**2 * information * (jnp.log(rough) - typical)
+    moved = numpyro.sample("_bin_sampling", dist.Normal(-shift / scale, sigma / scale))
+    rates = jnp.exp(typical + shift + scale * moved)
     return numpyro.deterministic("bin_sampling_rate", jnp.where(record.barren, 1e-9, rates))
 
 
@@ -143,13 +147,21 @@ def log_likelihood(
     numpyro.factor("_alpha_ceiling", -((alpha / ALPHA_CEILING) ** 4))
     first_found, ranges = _exponential_ranges(record, rates)
     reached = jnp.maximum(record.duration - 2.0, 0.0)
-    grid = mixture.rate_grid(log_rate)
+    tabulated = jnp.minimum(log_rate, mixture.highest_log_rate(alpha))
+    grid, position = mixture.rate_grid(tabulated)
     weights = mixture.mixture_weights(reached, grid, alpha)
     with_range = jnp.einsum("ych,yrh->ycr", ranges, weights)
     entering = (first_found @ weights[0].T)[record.first]
-    table = jnp.log(jnp.maximum(with_range, 1e-15) / jnp.maximum(entering, 1e-9))
-    to_reach = mixture.weibull_power(reached, alpha)[record.cell // record.first.shape[1]]
-    result = mixture.interpolate(table, record.cell, grid, log_rate) - jnp.exp(log_rate) * to_reach
+    # The mixture's error can make a vanishing chance negative, so it has a smooth floor.
+    table = jnp.log(with_range**2 / (entering**2 + 1e-30) + 1e-14) / 2
+    log_chance = mixture.interpolate(jnp.minimum(table, 0.0), record.cell, position)
+
+    # For still shorter lives, the chance of finds on both sides of a bin's edge falls as the
+    # life does in a complete record, and as its square in a poor one.
+    row = record.cell // record.first.shape[1]
+    shorter = (tabulated - log_rate) / alpha * (1 + 1 / (1 + rates.mean() / 20))
+    log_chance = jnp.where(row == 0, log_chance * jnp.exp(shorter), log_chance + shorter)
+    result = log_chance - jnp.exp(log_rate) * mixture.weibull_power(reached, alpha)[row]
     return result if record.sampling == "fixed" else result + _log_gaps(record, rates)
 
 
