@@ -41,3 +41,8 @@ def dropped_table(items: Iterable[object] = (), reason: str | Iterable[str] = ""
     names = [str(item) for item in items]
     reasons = [reason] * len(names) if isinstance(reason, str) else list(reason)
     return pd.DataFrame({"item": names, "reason": reasons}, dtype="str")
+
+
+def count_reasons(dropped: pd.DataFrame) -> pd.Series:
+    """Count what was left out by reason, without the details that follow a semicolon."""
+    return dropped["reason"].str.replace(r"(?s);.*", "", regex=True).value_counts()

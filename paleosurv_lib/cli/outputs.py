@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from paleosurv_lib.errors import InputError
+from paleosurv_lib.errors import InputError, count_reasons
 
 _LIBRARIES = ("paleosurv", "numpy", "scipy", "pandas", "jax", "numpyro", "numba", "arviz", "igraph")
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
@@ -92,11 +92,6 @@ def report(
         print("\nLeft out, and listed in dropped.csv:")
         for reason, count in count_reasons(dropped).items():
             print(f"{count:>8,}  {reason}")
-
-
-def count_reasons(dropped: pd.DataFrame) -> pd.Series:
-    """Count what was left out by reason, without the details that follow a semicolon."""
-    return dropped["reason"].str.replace(r"(?s);.*", "", regex=True).value_counts()
 
 
 def deciles(curve: pd.DataFrame) -> pd.DataFrame:

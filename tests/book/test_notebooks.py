@@ -1,0 +1,79 @@
+"""The stored notebooks: current, clean, and fit to teach from."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from paleosurv_lib.book.checkout import chapters
+from paleosurv_lib.book.notebooks import is_current, read_notebook
+from paleosurv_lib.book.students import write_student_notebooks
+
+ROOT = Path(__file__).parents[2]
+CHAPTERS = {path.stem: read_notebook(path) for path in chapters(ROOT)}
+each_chapter = pytest.mark.parametrize("notebook", CHAPTERS.values(), ids=CHAPTERS)
+
+
+def prose(notebook):
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+
+
+def test_every_notebook_is_in_the_book():
+    assert set(CHAPTERS) == {path.stem for path in ROOT.glob("notebooks/*.ipynb")}
+
+
+@each_chapter
+def test_stored_outputs_come_from_the_present_code(notebook):
+    assert is_current(notebook), "a code cell changed: run `make refresh`"
+
+
+def test_an_edited_cell_is_noticed():
+    notebook = read_notebook(chapters(ROOT)[0])
+    next(cell for cell in notebook.cells if cell.cell_type == "code").source += "\nseed = 1"
+    assert not is_current(notebook)
+
+
+@each_chapter
+def test_outputs_hold_no_warning_progress_bar_or_path(notebook):
+    for output in (out for cell in notebook.cells for out in cell.get("outputs", [])):
+        assert output.output_type != "error"
+        assert output.get("name") != "stderr"
+        text = output.get("text", "") + output.get("data", {}).get("text/plain", "")
+        assert not re.search(r"it/s|(?<!\w)/(home|root|tmp|work|Users)/|[Qq]uick mode", text)
+
+
+@each_chapter
+def test_every_exercise_has_a_collapsed_solution(notebook):
+    text = prose(notebook)
+    exercises = re.findall(r"\{exercise\}.*\n:label: (\S+)", text)
+    assert len(exercises) >= 2
+    assert exercises == re.findall(r"\{solution(?:-start)?\} (\S+)\n:class: dropdown", text)
+
+
+def test_student_notebooks_have_exercises_and_no_solutions(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    write_student_notebooks(tmp_path / "students")
+    write_student_notebooks(tmp_path / "teacher", solutions=True)
+    total = 0
+    for name, notebook in CHAPTERS.items():
+        student, teacher = (
+            read_notebook(tmp_path / who / f"{name}.ipynb") for who in ("students", "teacher")
+        )
+        exercises = prose(notebook).count("{exercise}")
+        assert prose(student).count("### Exercise") == exercises
+        assert prose(teacher).count("**Solution.**") == exercises
+        assert not re.search(r"\*\*Solution|\{[\w:]+\}`|```\{|:::", prose(student))
+        after = json.dumps(student.cells).partition("### Exercise")[2]
+        assert after.count('"cell_type": "code"') == after.count("# Your answer") == exercises
+        code = [[c.source for c in n.cells if c.cell_type == "code"] for n in (teacher, notebook)]
+        assert code[0] == code[1]
+        total += exercises
+    assert total >= 40
+
+
+def test_a_students_work_is_never_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (tmp_path / "birds.ipynb").write_text("my work")
+    assert write_student_notebooks(tmp_path)[1] == ["birds.ipynb"]
+    assert (tmp_path / "birds.ipynb").read_text() == "my work"

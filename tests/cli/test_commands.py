@@ -1,0 +1,159 @@
+import hashlib
+import json
+import subprocess
+import sys
+from functools import partial
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+
+from paleosurv_lib.analyses import shape
+from paleosurv_lib.cli import outputs
+from paleosurv_lib.cli.main import main
+from paleosurv_lib.read.newick import write_newick
+from paleosurv_lib.shapes.simulate import simulate_trees
+
+SIMULATE = "simulate --beta -1 --alpha 0 --eta 2 --tips 20 --trees 50"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder, and give its status and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_help_does_not_import_the_numerical_libraries():
+    command = [sys.executable, "-X", "importtime", "-m", "paleosurv_lib", "survival", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--sampling-rate" in done.stdout
+    assert not {"jax", "numpy", "pandas"} & set(done.stderr.split())
+
+
+def test_the_seed_decides_a_simulation(run, tmp_path):
+    for out, seed in ["a1", "b1", "c2"]:
+        assert run(f"{SIMULATE} --seed {seed} --out {out}")[0] == 0
+    a, b, c = (pd.read_csv(tmp_path / out / "pd_loss.csv") for out in "abc")
+    assert list(a) == ["extinct", "mean", "sd", "lower", "upper"]
+    np.testing.assert_allclose(a.extinct, np.arange(21) / 20)
+    assert a.equals(b) and not a.equals(c)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("simulate --beta -2", "beta"),
+        ("simulate --eta nan", "eta"),
+        ("shape absent.nwk", "absent.nwk: cannot be read"),
+        ("shape t.nwk --column range", "--abundance"),
+        (
+            "loss t.nwk --abundance r.csv --column range",
+            "r.csv: column 'range' is negative for 'b'",
+        ),
+        ("survival s.csv", "bins_found column, or give --sampling-rate"),
+        ("survival s.csv --sampling-rate most", "--sampling-rate must be"),
+        ("survival r.csv", "neither occurrences"),
+        ("survival out/species.csv", "would replace this input"),
+    ],
+)
+def test_bad_input_gives_one_message_and_leaves_results_alone(run, tmp_path, line, cause):
+    (tmp_path / "t.nwk").write_text("((a:1,b:1):1,c:2);")
+    (tmp_path / "r.csv").write_text("species,range\na,1\nb,-2\nc,3\n")
+    (tmp_path / "s.csv").write_text("species,duration,censored,cohort\na,1,0,3\nb,2,0,4\n")
+    (tmp_path / "out").mkdir()
+    for name in ("species.csv", "summary.csv", "pd_loss.csv"):
+        (tmp_path / "out" / name).write_text("earlier")
+    before = contents(tmp_path / "out")
+    status, _, error = run(f"{line} --out out")
+    assert status == 2
+    assert cause in error
+    assert len(error.splitlines()) == 1
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_failure_while_writing_leaves_earlier_results_whole(run, tmp_path, monkeypatch):
+    run(f"{SIMULATE} --out out")
+    before, write = contents(tmp_path / "out"), outputs._write
+
+    def fill_the_disk(path, content):
+        write(path, content)
+        if path.suffix == ".png":
+            raise OSError("No space left on device")
+
+    monkeypatch.setattr(outputs, "_write", fill_the_disk)
+    assert run(f"{SIMULATE} --seed 5 --out out")[0] == 2
+    assert contents(tmp_path / "out") == before
+
+
+def test_loss_matches_a_curve_worked_by_hand(run, tmp_path):
+    (tmp_path / "t.nwk").write_text("(((A_a:1,B_b:1):1,C_c:2):0,D_d:2);")
+    (tmp_path / "r.csv").write_text("species,Range Size\nc c,1\nB b,9\nA a,0\nD d,NA\n")
+    assert run("loss t.nwk --abundance r.csv --column range_size --out out")[0] == 0
+    curve = pd.read_csv(tmp_path / "out/pd_loss.csv")
+    np.testing.assert_allclose(curve["mean"], [0, 1 / 5, 3 / 5, 1])
+    np.testing.assert_allclose(curve["random"], [0, 4 / 15, 3 / 5, 1])
+    assert pd.read_csv(tmp_path / "out/dropped.csv")["item"].tolist() == ["D d"]
+    digest = hashlib.sha256((tmp_path / "t.nwk").read_bytes()).hexdigest()
+    assert json.loads((tmp_path / "out/run.json").read_text())["inputs"]["t.nwk"] == digest
+
+
+def test_shape_gives_each_tree_and_says_when_it_has_not_converged(run, tmp_path, monkeypatch):
+    made = simulate_trees(beta=0, alpha=1, eta=1, tips=20, trees=2, seed=1)
+    (tmp_path / "t.nwk").write_text("\n".join(write_newick(each.tree) for each in made))
+    ranges = pd.DataFrame({"species": made[0].tree.labels, "range": np.arange(1, 21)})
+    ranges.to_csv(tmp_path / "r.csv", index=False)
+    assert run("shape t.nwk --abundance r.csv --column range --out out")[0] == 0
+    summary = pd.read_csv(tmp_path / "out/summary.csv")
+    assert summary.tree.tolist() == [1] * 5 + [2] * 5
+    assert set(summary.parameter) == {"beta", "alpha", "eta", "eta_shuffled", "abundance_signal_p"}
+    monkeypatch.setattr(shape, "estimate_shape", partial(shape.estimate_shape, max_sweeps=20))
+    status, _, error = run("shape t.nwk --out out")
+    assert status == 3
+    assert "not converged" in error
+
+
+def test_survival_goes_from_occurrences_to_a_report_and_names_stay_text(run, tmp_path):
+    # A wholly extinct clade with exponential lives, in which one habit doubles the risk.
+    rng = np.random.default_rng(0)
+    names = ["=1+1", *(f"sp{number}" for number in range(1, 400))]
+    risky = rng.random(400) < 0.5
+    born, life = rng.uniform(150, 170, 400), rng.exponential(np.where(risky, 2.5, 5))
+    who = np.repeat(np.arange(400), rng.poisson(1.5 * life))
+    age = (born[who] - rng.random(len(who)) * life[who]).round(3)
+    who, age = np.append(who, 0), np.append(age, born[0])
+    finds = pd.DataFrame({"species": np.array(names)[who], "max_ma": age, "min_ma": age})
+    finds.to_csv(tmp_path / "f.csv", index=False)
+    habit = np.where(risky, "x<script>$\\nosuch$", "calm")
+    pd.DataFrame({"species": names, "habit": habit})[::-1].to_csv(tmp_path / "t.csv", index=False)
+
+    status, printed, _ = run(
+        "survival f.csv --traits t.csv --covariates habit --bin-width 2 --out o"
+    )
+
+    assert status == 0
+    assert "sampled likelihood" in printed
+    summary = pd.read_csv(tmp_path / "o/summary.csv", index_col="parameter")
+    assert list(summary) == ["estimate", "sd", "lower", "upper", "r_hat", "ess"]
+    truth = {"alpha": 1, "habit[x<script>$\\nosuch$]": np.log(2), "sampling_rate": 3}
+    for name, value in truth.items():
+        assert abs(summary.estimate[name] - value) < 3 * summary.sd[name]
+    species = pd.read_csv(tmp_path / "o/species.csv")
+    assert "'=1+1" in set(species.species)
+    assert not species.censored.any()
+    assert "log_likelihood" in az.from_netcdf(tmp_path / "o/posterior.nc").children
+    page = (tmp_path / "o/report.html").read_text(encoding="utf-8")
+    assert "<script>" not in page
+    assert "x&lt;script&gt;" in page
+    assert page.count("<img") == 4

@@ -1,0 +1,48 @@
+"""Imports run one way, as the manual's architecture page draws them."""
+
+import ast
+from graphlib import TopologicalSorter
+
+from paleosurv_lib.paths import PACKAGE
+
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"book", "studies"},
+    {"analyses"},
+    {"plots", "datasets"},
+    {"fossils", "survival", "shapes", "read"},
+    {"diversity"},
+    {"tree", "cache", "runtime", "timescale"},
+    {"errors", "files", "paths", "__init__"},
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
+MODULES = {
+    path.relative_to(PACKAGE).with_suffix("").parts: ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imports(source):
+    for node in ast.walk(source):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("paleosurv_lib"):
+            module = tuple(node.module.split(".")[1:])
+            for alias in node.names:
+                yield module if module in MODULES else (*module, alias.name)
+
+
+GRAPH = {module: set(imports(source)) for module, source in MODULES.items()}
+
+
+def test_imports_run_downwards():
+    upwards = [
+        (module, used)
+        for module, uses in GRAPH.items()
+        for used in uses
+        if used[0] != module[0] and LEVEL[used[0]] <= LEVEL[module[0]]
+    ]
+    assert upwards == []
+
+
+def test_no_modules_import_each_other():
+    assert len(list(TopologicalSorter(GRAPH).static_order())) == len(GRAPH)
