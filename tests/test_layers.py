@@ -45,4 +45,4 @@ def test_imports_run_downwards():
 
 
 def test_no_modules_import_each_other():
-    assert len(list(TopologicalSorter(GRAPH).static_order())) == len(GRAPH)
+    assert set(TopologicalSorter(GRAPH).static_order()) >= set(GRAPH)  # a cycle raises
