@@ -1,0 +1,29 @@
+"""beta, alpha and eta for every large clade of mammals, on the DNA-only tree."""
+
+from functools import partial
+
+import pandas as pd
+
+from paleosurv_lib.datasets import mammals
+from paleosurv_lib.shapes.posterior import sample_posterior
+from paleosurv_lib.shapes.tree_fit import fit_tree
+from paleosurv_lib.studies.runner import Study, Task
+
+SETTINGS = {"effective": 100, "max_sweeps": 10_000}
+
+
+def _tasks() -> list[Task]:
+    return [{"clade": name} for name in mammals.dna_clades()]
+
+
+def _work(task: Task, seed: int) -> pd.DataFrame:
+    tree, ranges = mammals.dna_clades()[task["clade"]], mammals.living_species()["range_cells"]
+    sample = partial(
+        sample_posterior, effective=SETTINGS["effective"], max_sweeps=SETTINGS["max_sweeps"]
+    )
+    fit = fit_tree(tree, ranges, seed=seed, sample=sample)
+    table = fit.summary.round(3).round({"ess": 0}).reset_index()
+    return table.assign(converged=int(fit.converged), tips=tree.n_tips)
+
+
+STUDY = Study("mammal_clades", _tasks, _work, SETTINGS)

@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from paleosurv_lib.errors import InputError
+from paleosurv_lib.survival.fit import fit_survival
+from paleosurv_lib.survival.living import (
+    agreement,
+    chances_of_loss,
+    doom,
+    foreseen_share,
+    risk_scores,
+    simulate_listing,
+    threat_effects,
+)
+from paleosurv_lib.survival.records import simulate_record
+
+EFFECTS = {"size": 0.8, "speed": -0.5}
+
+
+@pytest.fixture(scope="module")
+def record():
+    return simulate_record(1500, alpha=1.5, effects=EFFECTS, sampling_rate=np.inf)
+
+
+@pytest.fixture(scope="module")
+def fit(record):
+    fossils = record.species.drop(columns="cohort")
+    return fit_survival(fossils, likelihood="binned", covariates=list(EFFECTS), chains=2)
+
+
+def test_the_foreseen_share_is_what_true_rates_explain_of_true_lives(record, fit):
+    lives = record.lives
+    explained = lives["log_rate"].corr(np.log(lives["origin_ma"] - lives["end_ma"])) ** 2
+    assert foreseen_share(fit).mean() == pytest.approx(explained, abs=0.04)
+
+
+def test_scores_of_new_species_recover_their_true_rates(fit):
+    # Unlike the fossils in mean and spread, so that coding them afresh would be wrong.
+    living = pd.DataFrame(np.random.default_rng(0).normal(3, 1, (50, 2)), columns=list(EFFECTS))
+    truth = (living - living.mean()) @ pd.Series(EFFECTS)
+    scores = risk_scores(fit, living, draws=200)
+    assert scores.shape == (200, 50)
+    assert np.abs((scores.mean() - truth) / scores.std()).max() < 3.5
+    assert scores.std().max() < 0.25
+    with pytest.raises(InputError, match="speed"):
+        risk_scores(fit, living[["size"]])
+
+
+def test_agreement_is_spearmans_correlation_over_the_ranked_species():
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame(rng.integers(9, size=(3, 40)))
+    levels = pd.Series(rng.integers(3, size=40)).where(rng.random(40) < 0.8)
+    expected = [stats.spearmanr(row, levels, nan_policy="omit")[0] for row in scores.to_numpy()]
+    assert agreement(scores, levels[::-1]).tolist() == pytest.approx(expected)
+    with pytest.raises(InputError, match="two or more levels"):
+        agreement(scores, levels * 0)
+
+
+def test_a_species_dies_first_in_proportion_to_its_rate():
+    rng, log_rate = np.random.default_rng(0), pd.Series(np.log([1, 3]))
+    assert np.mean([doom(log_rate, rng).idxmax() for _ in range(2000)]) == pytest.approx(
+        0.75, abs=0.03
+    )
+
+
+def test_a_listing_gives_the_worst_levels_to_the_highest_rates():
+    log_rate, like = pd.Series([0.0, 200, 300, 100]), pd.Series([4, 0, np.nan, 2])
+    listed = simulate_listing(log_rate, like, np.random.default_rng(0))
+    np.testing.assert_array_equal(listed, [0, 4, np.nan, 2])
+
+
+@pytest.mark.parametrize("fraction", [0.001, 0.3, 0.9])
+def test_chances_keep_the_rates_in_proportion(fraction):
+    chances = chances_of_loss(pd.Series(np.log([1, 2, 4])), fraction)
+    assert chances.mean() == pytest.approx(fraction)
+    assert list(np.log1p(-chances) / np.log1p(-chances[0])) == pytest.approx([1, 2, 4])
+
+
+def threatened_world(rng, *, family_sd):
+    family = np.arange(1500) // 25
+    x = pd.DataFrame({"size": rng.normal(size=60)[family], "own": rng.normal(size=1500)})
+    rate = np.exp(-1.5 + x @ [0.5, -0.3] + rng.normal(0, family_sd, 60)[family])
+    return x, rate > rng.exponential(size=1500), pd.Series(family)
+
+
+def test_threat_effects_cover_the_truth():
+    rng, covered, estimates = np.random.default_rng(0), [], []
+    for seed in range(30):
+        draws = threat_effects(*threatened_world(rng, family_sd=0), draws=100, seed=seed)
+        covered.append(np.abs(draws.mean() - [0.5, -0.3]) < 2 * draws.std())
+        estimates.append(draws.mean())
+    assert np.mean(covered) > 0.85
+    assert np.mean(estimates, axis=0) == pytest.approx([0.5, -0.3], abs=0.03)
+
+
+def test_families_that_share_their_fate_widen_the_interval():
+    x, threatened, family = threatened_world(np.random.default_rng(0), family_sd=1)
+    by_family = threat_effects(x, threatened, family, draws=100)
+    by_species = threat_effects(x, threatened, x.index.to_series(), draws=100)
+    assert by_family["size"].std() > 1.5 * by_species["size"].std()
+
+
+def test_effects_that_cannot_be_estimated_are_refused():
+    x, threatened, family = threatened_world(np.random.default_rng(0), family_sd=0)
+    for arguments, cause in [
+        ((x, x["own"] > 0, family), "separates"),
+        ((x, threatened[1:], family), "true or false"),
+        ((x, threatened, family % 2), "too few"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            threat_effects(*arguments)
