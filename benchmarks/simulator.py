@@ -46,16 +46,20 @@ def against_peer() -> list[dict[str, object]]:
         script = PEER.format(beta=beta, trees=PEER_TREES)
         printed = subprocess.check_output(["Rscript", "-"], input=script, text=True)
         peer_seconds, peer_loss = map(float, printed.split())
-        table, seconds = timed(partial(simulate, beta=beta, trees=TREES))
+        # The peer's rate of unsampled splits comes out below 1e-20, so it draws none. The ratio
+        # that counts is for our full model; the one without them compares like with like.
+        _, full = timed(partial(simulate, beta=beta, trees=TREES))
+        table, bare = timed(partial(simulate, beta=beta, trees=TREES, unsampled=False))
         rows.append(
             {
                 "beta": beta,
                 "apTreeshape (ms a tree)": 1000 * peer_seconds / PEER_TREES,
-                "paleosurv (ms a tree)": 1000 * seconds / TREES,
-                "Times faster": peer_seconds / PEER_TREES / (seconds / TREES),
+                "paleosurv (ms a tree)": 1000 * full / TREES,
+                "Times faster": peer_seconds / PEER_TREES / (full / TREES),
+                "Times faster without unsampled splits": peer_seconds / PEER_TREES / (bare / TREES),
                 "Compilation, once (s)": compilation,
-                "PD lost with half the species, apTreeshape": peer_loss,
-                "PD lost with half the species, paleosurv": table["mean"][50],
+                "Loss at 50%, apTreeshape": peer_loss,
+                "Loss at 50% without unsampled splits": table["mean"][50],
             }
         )
     return rows

@@ -32,20 +32,15 @@ def loss_curve(table: pd.DataFrame) -> Figure:
     return fig
 
 
-def loss_panels(
-    panels: Mapping[str, Mapping[str, pd.DataFrame]], *, columns: int = 2, band: bool = False
-) -> Figure:
-    """Draw mean simulated curves: a panel for each title, and in it a line for each label."""
+def loss_panels(panels: Mapping[str, pd.DataFrame], *, columns: int = 2) -> Figure:
+    """Draw a panel for each title, and in it each column against the fraction extinct."""
     rows = -(-len(panels) // columns)
-    height = 0.5 + rows * (2.8 if columns < 3 else 2.3)
+    height = 0.8 + rows * (2.6 if columns < 3 else 2.2)
     fig, axes = style.figure(rows, columns, height=height, squeeze=False)
     for ax, (title, curves) in zip(axes.flat, panels.items(), strict=True):
         loss_axes(ax)
-        for (label, table), look in zip(curves.items(), style_cycle(), strict=False):
-            ax.plot(table["extinct"], table["mean"], label=label, **look)
-            if band:
-                ends = table["extinct"], table["lower"], table["upper"]
-                ax.fill_between(*ends, color=look["color"], alpha=0.12, linewidth=0)
+        for name, look in zip(curves, style_cycle(), strict=False):
+            ax.plot(curves[name].dropna(), label=name, **look)
         ax.set_title(title)
         ax.label_outer()
     legend_above(fig)

@@ -39,7 +39,7 @@ class Tables(NamedTuple):
     """By clade size: the share of a_n in that rate."""
 
 
-def build_tables(beta: float, tips: int) -> Tables:
+def build_tables(beta: float, tips: int, *, unsampled: bool = True) -> Tables:
     """Tabulate clades of up to ``tips`` species. Rows 0 and 1 are padding."""
     cells = 64 if tips <= 1000 else 16
     size = np.maximum(np.arange(tips + 1), 2)
@@ -48,7 +48,7 @@ def build_tables(beta: float, tips: int) -> Tables:
     split = _split_envelope(beta, size[:, None], log_factor, cells)
     shrinkage, log_area = _shrinkage_envelope(beta, size[:, None], cells)
     sampled = splitting.log_sampled_rate(beta, tips)[size]
-    log_rate = np.logaddexp(sampled, log_area)
+    log_rate = np.logaddexp(sampled, log_area) if unsampled else sampled
     return Tables(split, log_factor, shrinkage, log_rate, np.exp(sampled - log_rate))
 
 

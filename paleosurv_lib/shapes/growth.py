@@ -99,10 +99,10 @@ def _log_odds(key: Array, model: Model, n: Array, k: Array) -> Array:
     """Draw log(R / (1 - R)) at each node, by Cheng's (1978) rejection method for Beta variates."""
     a, b = (model.beta + (1 + k)).ravel(), (model.beta + (1 + n - k)).ravel()
     slope = jnp.where(a > 1, jnp.sqrt((2 * a * b - a - b) / (a + b - 2)), a)
-    constants = jnp.stack([a, b, slope], axis=-1)
+    constants = a, b, slope
 
     def attempt(job: Array, _: State, draw: Draws) -> tuple[State, Array]:
-        a, b, slope = look_up(constants, job).T
+        a, b, slope = (look_up(values, job) for values in constants)
         u = draw(0)
         v = jnp.log(u / (1 - u)) / slope
         log_mean = jnp.maximum(v, 0) + jnp.log(
@@ -181,8 +181,7 @@ def grow(keys: Array, model: Model, rarest_first: Array, *, trees: int) -> Fores
     delay = jnp.where(slower, look_up(n, above, tree) - n, 1)
 
     steps = [log_fraction + width_kept, log_share[:capacity] + abundance_kept, delay, log_wait]
-    totals = _descend(model, above, jnp.stack(steps, axis=-1))
-    _, clade_abundance, tie_break, log_time = jnp.moveaxis(totals, -1, 0)
+    _, clade_abundance, tie_break, log_time = _descend(model, above, steps)
     inner = node < model.tips - 1
     rank = ranks(jnp.where(inner, log_time, jnp.inf), jnp.where(inner, tie_break.astype(int), node))
     intervals = -jnp.log(uniform(keys[3], node * trees + tree)) / model.interval_rates[:, None]
@@ -196,19 +195,18 @@ def grow(keys: Array, model: Model, rarest_first: Array, *, trees: int) -> Fores
     return Forest(parent, jnp.pad(age, [(0, capacity), (0, 0)]), children, log_abundance, turn)
 
 
-def _descend(model: Model, parent: Array, steps: Array) -> Array:
+def _descend(model: Model, parent: Array, steps: State) -> State:
     """Add up log width, log abundance, tie-break and time, from the root to each inner node."""
     tree = jnp.arange(parent.shape[1])
 
-    def extend(node: Array, totals: Array) -> Array:
-        before = lax.optimization_barrier(look_up(totals, parent[node], tree))
-        log_wait = steps[node, :, 3] - model.alpha * before[:, 0]
-        gap = jnp.abs(log_wait - before[:, 3])
-        log_time = jnp.maximum(log_wait, before[:, 3]) + _softplus(-gap)
-        row = jnp.concatenate([before[:, :3] + steps[node, :, :3], log_time[:, None]], axis=1)
-        return totals.at[node].set(row)
+    def extend(node: Array, totals: State) -> State:
+        before = [look_up(total, parent[node], tree) for total in totals]
+        row = [total + step[node] for total, step in zip(before, steps, strict=True)]
+        log_wait = steps[3][node] - model.alpha * before[0]
+        row[3] = jnp.maximum(log_wait, before[3]) + _softplus(-jnp.abs(log_wait - before[3]))
+        return [total.at[node].set(new) for total, new in zip(totals, row, strict=True)]
 
-    root = jnp.zeros_like(steps).at[0, :, 3].set(-jnp.inf)
+    root = [*map(jnp.zeros_like, steps[:3]), jnp.full_like(steps[3], -jnp.inf)]
     return lax.fori_loop(1, model.tips - 1, extend, root)
 
 

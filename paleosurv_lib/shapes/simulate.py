@@ -42,6 +42,7 @@ def simulate_loss(
     trees: int,
     depths: str = "yule",
     order: str = "rarest",
+    unsampled: bool = True,
     seed: int = 0,
     progress: bool = False,
 ) -> pd.DataFrame:
@@ -57,6 +58,9 @@ def simulate_loss(
         The model of node ages: ``"yule"`` or ``"kingman"``.
     order
         ``"rarest"`` first, with ties at random, or wholly ``"random"``.
+    unsampled
+        False leaves out the unsampled splits, to show what they do. The result is then not the
+        paper's model, and is not sampling-consistent.
     seed
         Fixes the result.
     progress
@@ -69,7 +73,7 @@ def simulate_loss(
         and the ``lower`` and ``upper`` ends of the middle 95%. Those two come from the first
         50,000 trees, or as many as fit in 256 MiB. With one tree, ``sd`` is 0.
     """
-    forests = _forests(beta, alpha, eta, tips, trees, depths, order, seed)
+    forests = _forests(beta, alpha, eta, tips, trees, depths, order, unsampled, seed)
     sample = np.empty((tips, min(trees, 50_000, 2**25 // tips)))
     done, mean, squares = 0, np.zeros(tips), np.zeros(tips)
     with tqdm(total=trees, unit="tree", leave=False, disable=None if progress else True) as bar:
@@ -99,11 +103,12 @@ def simulate_trees(
     tips: int,
     trees: int,
     depths: str = "yule",
+    unsampled: bool = True,
     seed: int = 0,
 ) -> list[SimulatedTree]:
     """Simulate dated trees with abundances. The parameters are those of `simulate_loss`."""
     result = []
-    for batch, count in _forests(beta, alpha, eta, tips, trees, depths, "rarest", seed):
+    for batch, count in _forests(beta, alpha, eta, tips, trees, depths, "rarest", unsampled, seed):
         forest = jax.device_get(batch)
         rows = np.append(np.arange(tips - 1), len(forest.turn) + np.arange(tips))
         for tree in range(count):
@@ -114,7 +119,15 @@ def simulate_trees(
 
 
 def _forests(
-    beta: float, alpha: float, eta: float, tips: int, trees: int, depths: str, order: str, seed: int
+    beta: float,
+    alpha: float,
+    eta: float,
+    tips: int,
+    trees: int,
+    depths: str,
+    order: str,
+    unsampled: bool,
+    seed: int,
 ) -> Iterator[tuple[growth.Forest, int]]:
     """Check the request at once; then yield batches, and how many trees of each are wanted."""
     splitting.check_parameters(beta=beta, alpha=alpha, eta=eta)
@@ -130,7 +143,7 @@ def _forests(
     batch = int(np.clip(2**16 // capacity, 1, 256))
     model = growth.Model(
         *jax.device_put((np.float64(beta), np.float64(alpha), np.float64(eta), np.int64(tips))),
-        tables=_tables(float(beta), capacity),
+        tables=_tables(float(beta), capacity, unsampled),
         interval_rates=jax.device_put(np.append(rates, np.full(capacity - len(rates), np.inf))),
     )
     rng = np.random.default_rng(seed)
@@ -143,6 +156,6 @@ def _forests(
 
 
 @lru_cache(maxsize=1)
-def _tables(beta: float, capacity: int) -> Tables:
+def _tables(beta: float, capacity: int, unsampled: bool) -> Tables:
     """The tables on the device. A sweep over alpha or eta reuses them."""
-    return jax.device_put(build_tables(beta, capacity))
+    return jax.device_put(build_tables(beta, capacity, unsampled=unsampled))

@@ -124,6 +124,12 @@ def test_random_order_and_ties_match_their_exact_expectations(order, eta):
     assert (error <= 4 * table["sd"] / np.sqrt(1500) + 1e-12).all()
 
 
+def test_without_unsampled_splits_abundances_are_a_broken_stick_at_beta_minus_one():
+    trees = simulate_trees(beta=-1, alpha=0, eta=1, tips=10, trees=1000, unsampled=False)
+    first = [np.exp(log_abundance[0]) for _, log_abundance in trees]
+    assert stats.kstest(first, stats.beta(1, 9).cdf).pvalue > 0.001
+
+
 @settings(max_examples=40)
 @given(
     beta=st.sampled_from([-2 + 1e-12, -1.999, -1, 1000, 1e6]) | st.floats(-1.99, 10),

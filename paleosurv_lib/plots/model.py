@@ -1,0 +1,89 @@
+"""How the tree model's results change with its parameters."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from paleosurv_lib.plots import style
+from paleosurv_lib.plots.loss import legend_above, style_cycle
+from paleosurv_lib.shapes.zone import EARLY_LOSS, stated_zone
+
+BETA_LABEL = "Balance β"
+
+
+def line_panels(
+    panels: Mapping[str, pd.DataFrame],
+    *,
+    xlabel: str,
+    ylabel: str,
+    columns: int = 3,
+    log: bool = False,
+) -> Figure:
+    """Draw each table's columns against its index. An axis named after beta is stretched."""
+    rows = -(-len(panels) // columns)
+    fig, axes = style.figure(
+        rows, columns, height=0.9 + 2.3 * rows, sharex=True, sharey=True, squeeze=False
+    )
+    for ax, (title, table) in zip(axes.flat, panels.items(), strict=True):
+        for name, look in zip(table, style_cycle(), strict=False):
+            ax.plot(table.index, table[name], label=name, **look)
+        ax.set(title=title, xlabel=xlabel, ylabel=ylabel, yscale="log" if log else "linear")
+    for ax in axes.flat:
+        for axis, label in (("x", xlabel), ("y", ylabel)):
+            if label.endswith("β"):
+                beta_axis(ax, axis)
+        ax.label_outer()
+    legend_above(fig)
+    return fig
+
+
+def beta_axis(ax: Axes, axis: str) -> None:
+    """Stretch an axis of beta between -2 and 0, where most happens."""
+    scale = (lambda beta: np.log(np.maximum(beta + 2.6, 1e-9)), lambda x: np.exp(x) - 2.6)
+    getattr(ax, f"set_{axis}scale")("function", functions=scale)
+    ax.set(**{f"{axis}ticks": [-2, -1, 0, 2, 10], f"{axis}lim": (-2, 10.5)})
+
+
+def shape_frequencies(shares: pd.DataFrame) -> Figure:
+    """Draw the first column as bars and the others as points, for each ranked shape."""
+    fig, ax = style.figure(height=3.3)
+    number = np.arange(1, len(shares) + 1)
+    ax.bar(number, shares.iloc[:, 0], color="0.82", label=shares.columns[0])
+    for name, marker in zip(shares.columns[1:], "ox+", strict=False):
+        ax.plot(number, shares[name], marker, label=name)
+    ax.set(xlabel="Ranked shape (numbered)", ylabel="Share of trees", xticks=number)
+    legend_above(fig)
+    return fig
+
+
+def thin_ice_map(
+    table: pd.DataFrame, *, x: str, y: str, panel: str, values: Sequence[float]
+) -> Figure:
+    """Map the PD lost with the first tenth of the species, in slices of the three parameters.
+
+    The solid contour is the computed boundary. The dashed line is the paper's.
+    """
+    labels = {"beta": BETA_LABEL, "alpha": "Ranking α", "eta": "Abundance η"}
+    fig, axes = style.figure(
+        len(values) // 3, 3, height=0.9 + 0.8 * len(values), sharex=True, sharey=True
+    )
+    for ax, value in zip(axes.flat, values, strict=True):
+        rows = table[table[panel] == value]
+        loss = 100 * rows.pivot(index=y, columns=x, values="tenth")
+        grid = loss.columns, loss.index, loss
+        fill = ax.contourf(*grid, levels=np.arange(0, 15), cmap="cividis", extend="max")
+        ax.contour(*grid, levels=[100 * EARLY_LOSS], colors="black", linewidths=2)
+        fine = np.meshgrid(*(np.linspace(axis.min(), axis.max(), 600) for axis in grid[:2]))
+        zone = stated_zone(**{x: fine[0], y: fine[1], panel: value}).astype(float)
+        ax.contour(*fine, zone, levels=[0.5], colors=style.VERMILION, linestyles="--", linewidths=2)
+        ax.set(title=f"{labels[panel][-1]} = {value:g}", xlabel=labels[x], ylabel=labels[y])
+        if x == "beta":
+            beta_axis(ax, "x")
+        ax.label_outer()
+    bar = fig.colorbar(fill, ax=axes, location="top", shrink=0.7, aspect=35)
+    bar.set_label("PD lost with the rarest 10% of species (%)")
+    bar.ax.axvline(100 * EARLY_LOSS, color="black", linewidth=2)
+    return fig
