@@ -1,12 +1,11 @@
 """The survival model against Stan on the real mammals, and its growth with the number of species.
 
-Run as ``python -m benchmarks.survival`` where ``$CMDSTAN`` is set, as conda-forge's cmdstan sets it.
+Run as ``python -m benchmarks.survival`` with ``$CMDSTAN`` set, as conda-forge's cmdstan sets it.
 """
 
 import json
 import multiprocessing
 import os
-import re
 import resource
 import subprocess
 import tempfile
@@ -26,7 +25,7 @@ from paleosurv_lib.survival.records import simulate_record
 from paleosurv_lib.survival.summary import summarise
 from paleosurv_lib.tree import Tree
 
-REPORTED = r"alpha|intercept|b\.\d+|sigma_.*"
+REPORTED = r"^(alpha|intercept|b\.|sigma_)"
 #: Warm-up and sampling iterations of Stan's one chain. The dense program is too slow for more.
 STAN_RUNS = {"Stan, tree recursion": (False, 300, 1000), "Stan, dense covariance": (True, 100, 120)}
 SIZES = (2_000, 20_000)
@@ -95,7 +94,15 @@ def run_stan(
         data.write_text(json.dumps(stan_data(design, dense)))
         # No sampled tree is deeper than 8; the cap only shortens the first steps of warm-up.
         sampler = f"num_warmup={warmup} num_samples={draws} algorithm=hmc engine=nuts max_depth=8"
-        command = [program, "sample", *sampler.split(), "init=0.5", "random", "seed=1"]
+        command = [
+            program,
+            "sample",
+            "save_warmup=1",
+            *sampler.split(),
+            "init=0.5",
+            "random",
+            "seed=1",
+        ]
         start = cpu_seconds()
         subprocess.run(
             [*command, "data", f"file={data}", "output", f"file={output}"],
@@ -103,12 +110,10 @@ def run_stan(
             capture_output=True,
         )
         seconds = cpu_seconds() - start
-        phases = re.findall(r"([\d.]+) seconds \((Sampling|Total)\)", output.read_text())
-        table = pd.read_csv(
-            output, comment="#", usecols=lambda name: bool(re.fullmatch(REPORTED, name))
-        )
-    summary = summarise({name: column.to_numpy()[None] for name, column in table.items()})
-    return summary, seconds * float(phases[0][0]) / float(phases[1][0])
+        table = pd.read_csv(output, comment="#")
+    kept, steps = table[warmup:].filter(regex=REPORTED), table["n_leapfrog__"]
+    summary = summarise({name: column.to_numpy()[None] for name, column in kept.items()})
+    return summary, seconds * steps[warmup:].sum() / steps.sum()
 
 
 def stan_data(design: Design, dense: bool) -> dict[str, object]:

@@ -37,6 +37,7 @@ RECIPES = {
     "mended": Recipe("mended"),
     "mended_traits": Recipe("mended", TRAITS, likelihood="sampled"),
     "varying": Recipe("mended", TRAITS, likelihood="sampled", varying=TRAITS),
+    "boundary": Recipe("mended", ("log_mass", "diet", "habit_and_period"), likelihood="sampled"),
 }
 
 
@@ -45,6 +46,8 @@ def fitted_species(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     if name not in RECIPES:
         raise InputError(f"no fit is named {name!r}; the names are {some(RECIPES, len(RECIPES))}")
     table = mammal_table(RECIPES[name].data_set)
+    if "habit_and_period" in RECIPES[name].covariates:
+        table = table.assign(habit_and_period=_habit_and_period(table))
     missing = table[list(RECIPES[name].covariates)].isna()
     lacking = missing.any(axis=1)
     reasons = "no " + missing[lacking].idxmax(axis=1)
@@ -70,6 +73,12 @@ def mammal_fit(name: str, *, quick: bool = False) -> SurvivalFit:
         varying=recipe.varying,
         **(QUICK_SAMPLER if quick else {}),
     )
+
+
+def _habit_and_period(table: pd.DataFrame) -> pd.Series:
+    habit = table["locomotion"].replace(["ground", "scansorial"], "other")
+    neogene = table["cohort"] <= OLDEST_NEOGENE_COHORT
+    return habit + neogene.map({True: ", Neogene", False: ", Paleogene"})
 
 
 #: ``fit_survival``, with its results kept on disk.

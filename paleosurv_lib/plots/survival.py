@@ -1,12 +1,13 @@
 """Figures of survival curves, and of what a fitted model says of traits and cohorts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy import special, stats
 
 from paleosurv_lib.plots.style import BLACK, BLUE, COLOURS, GREY, figure, plain, time_axis
 from paleosurv_lib.survival.effects import cohort_draws, intervals
@@ -30,6 +31,20 @@ def kaplan_meier_curves(
         ax.fill_between(age, curve["lower"], curve["upper"], step="post", fc=colour, alpha=0.15)
     _survival_axes(ax, bin_width, log)
     ax.legend()
+    return fig
+
+
+def weibull_curves(shapes: Sequence[float], *, mean_life: float = 2.0) -> Figure:
+    """Draw the survival and hazard of Weibull lives with one mean, in bins, and several shapes."""
+    fig, (left, right) = figure(1, 2, height=3.2)
+    age = np.linspace(0.02, 3, 150) * mean_life
+    for shape, line in zip(shapes, cycle(_LINES)):
+        life = stats.weibull_min(shape, scale=mean_life / special.gamma(1 + 1 / shape))
+        left.plot(age, life.sf(age), line, label=f"α = {shape:g}")
+        right.plot(age, life.pdf(age) / life.sf(age), line)
+    left.set(xlabel="Age (bins)", ylabel="Share surviving", ylim=(0, 1))
+    right.set(xlabel="Age (bins)", ylabel="Hazard (per bin)", ylim=0)
+    left.legend()
     return fig
 
 

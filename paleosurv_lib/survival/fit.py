@@ -222,9 +222,9 @@ def _guesses(species: pd.DataFrame) -> dict[str, tuple[float, float]]:
     return {
         "alpha": (0.0, sd / 2),
         "_totals": (0.0, sd),
-        "sigma_cohort": (-1.0, 0.2),
-        "sigma_phylogeny": (-1.0, 0.2),
-        "sigma_varying": (-1.5, 0.5),
+        "_sigma_cohort": (-1.0, 0.2),
+        "_sigma_phylogeny": (-1.0, 0.2),
+        "_sigma_varying": (-1.5, 0.5),
         "log_sampling_rate": (-0.7, 0.2),
     }
 

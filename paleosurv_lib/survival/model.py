@@ -44,10 +44,11 @@ class Phylogeny(NamedTuple):
 
 
 class Varying(NamedTuple):
-    """Terms whose effect varies by cohort, and the covariate that each belongs to."""
+    """Terms whose effect varies by cohort."""
 
     terms: np.ndarray
     owner: np.ndarray
+    """(covariate, term): 1 where the term belongs to the covariate."""
     information: np.ndarray
 
 
@@ -68,7 +69,6 @@ class ModelData:
     varying: Varying | None
     likelihood: str = field(metadata={"static": True})
     weibull: bool = field(metadata={"static": True})
-    n_varying: int = field(metadata={"static": True})
 
 
 def model(data: ModelData) -> None:
@@ -77,14 +77,14 @@ def model(data: ModelData) -> None:
 
     effects = jnp.zeros(len(data.x))
     if cohorts := data.cohorts:
-        sigma = numpyro.sample("sigma_cohort", HalfCauchy(CAUCHY_SCALE))
-        c = cohorts.rotation @ _normal_effects("_cohorts", sigma, cohorts.information)
+        c = cohorts.rotation @ _normal_effects("cohort", cohorts.information, alpha)
         effects += numpyro.deterministic("cohort_effect", c)[cohorts.index]
-        if data.varying:
-            effects += _varying_effects(data.varying, cohorts.index, data.n_varying)
+        if varying := data.varying:
+            shifts = _normal_effects("varying", varying.information, alpha, varying.owner)
+            numpyro.deterministic("varying_effect", shifts)
+            effects += (shifts[cohorts.index] * varying.terms).sum(axis=1)
     if tree := data.phylogeny:
-        sigma = numpyro.sample("sigma_phylogeny", HalfCauchy(CAUCHY_SCALE))
-        h = brownian.tip_values(tree.basis, _normal_effects("_contrasts", sigma, tree.information))
+        h = brownian.tip_values(tree.basis, _normal_effects("phylogeny", tree.information, alpha))
         effects += numpyro.deterministic("phylogenetic_effect", h[tree.tip])
 
     log_rate = data.x @ _coefficients(data, effects, alpha) + effects
@@ -92,20 +92,30 @@ def model(data: ModelData) -> None:
     numpyro.factor("_record", pointwise.sum())
 
 
-def _normal_effects(name: str, sigma: Array, information: np.ndarray) -> Array:
-    """Draw independent N(0, sigma) effects, each measured in its own posterior SDs.
+def _unit(alpha: Array | float) -> Array | float:
+    """Return the unit in which the sampler measures every effect on the log rate.
 
-    That is the centred form for an effect with much information and the non-centred form for one
-    with little, so neither large nor small clades meet a funnel.
+    A small clade may allow a large alpha with all effects enlarged to match, as that leaves the
+    typical lives unchanged. A unit that grows with alpha straightens this ridge.
     """
-    stretch = jnp.sqrt(1 + sigma**2 * information)
-    return sigma * numpyro.sample(name, Normal(0, stretch)) / stretch
+    return (1 + alpha) / 2
 
 
-def _varying_effects(varying: Varying, cohort: np.ndarray, count: int) -> Array:
-    sigma = numpyro.sample("sigma_varying", HalfCauchy(CAUCHY_SCALE).expand([count]))
-    shifts = _normal_effects("_varying", sigma[varying.owner], varying.information)
-    return (numpyro.deterministic("varying_effect", shifts)[cohort] * varying.terms).sum(axis=1)
+def _normal_effects(
+    name: str, information: np.ndarray, alpha: Array | float, owner: np.ndarray | None = None
+) -> Array:
+    """Draw a half-Cauchy ``sigma_<name>``, and independent N(0, sigma) effects.
+
+    Each effect is measured in its own posterior SDs. That is the centred form for an effect with
+    much information and the non-centred form for one with little, so that neither large nor small
+    clades meet a funnel. With ``owner``, the last axis of the effects is shared among sigmas.
+    """
+    shape = () if owner is None else (len(owner),)
+    scale = numpyro.sample(f"_sigma_{name}", HalfCauchy(CAUCHY_SCALE / _unit(alpha)).expand(shape))
+    numpyro.deterministic(f"sigma_{name}", _unit(alpha) * scale)
+    scale = scale if owner is None else scale @ owner
+    stretch = jnp.sqrt(1 + scale**2 * information)
+    return _unit(alpha) * scale * numpyro.sample(f"_{name}", Normal(0, stretch)) / stretch
 
 
 def _coefficients(data: ModelData, effects: Array, alpha: Array | float) -> Array:
@@ -117,7 +127,8 @@ def _coefficients(data: ModelData, effects: Array, alpha: Array | float) -> Arra
     is_intercept = np.arange(data.x.shape[1]) == 0
     mimic = data.regression @ effects + is_intercept * alpha * data.log_typical_age
     prior_sd = np.where(is_intercept, INTERCEPT_SD, COEFFICIENT_SD)
-    coefficients = numpyro.sample("_totals", Normal(mimic, prior_sd)) - mimic
+    unit = _unit(alpha)
+    coefficients = unit * numpyro.sample("_totals", Normal(mimic / unit, prior_sd / unit)) - mimic
     numpyro.deterministic("intercept", coefficients[0])
     numpyro.deterministic("b", coefficients[1:])
     return coefficients
@@ -152,7 +163,7 @@ def model_data(design: Design, record: Any, *, likelihood: str, weibull: bool) -
             terms = varying_terms(design).reset_index(drop=True)
             within = (terms - terms.groupby(index).transform("mean")) ** 2
             widths = [len(each.levels) or 1 for each in design.varying]
-            owner = np.repeat(np.arange(len(widths)), widths)
+            owner = np.repeat(np.eye(len(widths)), widths, axis=1)
             varying = Varying(terms.to_numpy(), owner, weight * within.groupby(index).sum().values)
     if design.tree is not None:
         basis = brownian.contrasts(design.tree)
@@ -168,7 +179,6 @@ def model_data(design: Design, record: Any, *, likelihood: str, weibull: bool) -
         varying=varying,
         likelihood=likelihood,
         weibull=weibull,
-        n_varying=len(design.varying),
     )
 
 

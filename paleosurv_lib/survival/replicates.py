@@ -86,7 +86,7 @@ def found_spans(
 def _origin_sampler(
     sampling: np.ndarray, typical: float, rng: np.random.Generator
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function that draws origins, weighted by the chance of no find before a given bin."""
+    """Return a sampler of origins, weighted by the chance of no find before a given bin."""
     # Column 0 is all time before the record, and column k + 1 is bin k.
     rates, lengths = np.append(typical, sampling), np.append(np.inf, np.ones(len(sampling)))
     found_within = -np.expm1(-rates * lengths)

@@ -135,7 +135,8 @@ def _kernels(
     return partial(start, num_warmup=warmup, step_size=0.1, trajectory_length=None, **options), step
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+# This runs once a chain, so optimising it would cost more than it saved.
+@partial(jax.jit, static_argnums=(0, 1, 2), compiler_options={"xla_backend_optimization_level": 0})
 def _start(
     model: Model, dense: tuple[str, ...], warmup: int, data: Any, guesses: dict, seed: Array
 ) -> HMCState:
