@@ -95,7 +95,7 @@ def run_stan(
         # No sampled tree is deeper than 8; the cap only shortens the first steps of warm-up.
         sampler = f"num_warmup={warmup} num_samples={draws} algorithm=hmc engine=nuts max_depth=8"
         command = [
-            program,
+            str(program),
             "sample",
             "save_warmup=1",
             *sampler.split(),

@@ -1,6 +1,6 @@
 """The fits of the North American mammals that chapters share, by name."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ TRAITS = ("log_mass", "locomotion", "diet")
 #: Cohort 11 is 20 to 22 million years old, the first wholly within the Neogene.
 OLDEST_NEOGENE_COHORT = 11
 #: Sampler settings for quick mode: enough to see the result, too few to converge.
-QUICK_SAMPLER = {"chains": 2, "warmup": 100, "draws": 150, "max_draws": 150}
+QUICK_SAMPLER: dict[str, Any] = {"chains": 2, "warmup": 100, "draws": 150, "max_draws": 150}
 
 
 class Recipe(NamedTuple):

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from scipy import special, stats
 
 from paleosurv_lib.plots.style import BLACK, BLUE, COLOURS, GREY, figure, plain, time_axis
+from paleosurv_lib.survival.design import PARAMETERS
 from paleosurv_lib.survival.effects import cohort_draws, intervals
 from paleosurv_lib.survival.fit import SurvivalFit
 from paleosurv_lib.survival.predictive import PredictiveCheck
 
 _LINES = ("-", "--", "-.", ":")
 _MARKERS = "osD^v<>"
-_NOT_EFFECTS = r"alpha|intercept|sampling_rate|sigma_(cohort(\[.*\])?|phylogeny|sampling)"
 
 
 def kaplan_meier_curves(
@@ -69,7 +69,7 @@ def predictive_survival(check: PredictiveCheck, bin_width: float | None = None) 
 
 def effects(summary: pd.DataFrame) -> Figure:
     """Draw a summary's trait effects with their 95% intervals; without any, draw the other rows."""
-    traits = summary[~summary["parameter"].str.fullmatch(_NOT_EFFECTS)]
+    traits = summary[~summary["parameter"].str.fullmatch(PARAMETERS.pattern)]
     if traits.empty:
         rest = summary[summary["parameter"] != "sampling_rate"]
         return forest({"": rest.set_index("parameter")}, label="Estimate, with 95% interval")

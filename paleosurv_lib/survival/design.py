@@ -1,5 +1,6 @@
 """Check a species table, and turn its covariates into the model's columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,7 +16,11 @@ MAX_COHORTS = 1_000
 MAX_LEVELS = 50
 MAX_COEFFICIENTS = 100
 _OUTCOMES = ("species", "duration", "censored", "bins_found", "found_in")
-_PARAMETERS = ("alpha", "intercept", "sigma_cohort", "sigma_phylogeny", "sampling_rate")
+#: The names that the model keeps for itself, and that no covariate may have.
+PARAMETERS = re.compile(
+    r"alpha|intercept|(bin_)?sampling_rate|(cohort|varying|phylogenetic)_effect"
+    r"|sigma_(cohort(\[.*\])?|phylogeny|sampling)"
+)
 _ROUNDING = 1e-4  # a negative branch within this share of the tree's height is taken as zero
 
 
@@ -145,7 +150,7 @@ def _checked_table(species: pd.DataFrame) -> pd.DataFrame:
 def _covariate(table: pd.DataFrame, name: str) -> Covariate:
     if name in _OUTCOMES:
         raise InputError(f"{name} cannot be a covariate: it is part of what the model explains")
-    if name in _PARAMETERS:
+    if PARAMETERS.fullmatch(name):
         raise InputError(f"{name} is the name of a parameter: rename that column")
     values = _column(table, name)
     if values.nunique() < 2:
@@ -178,6 +183,8 @@ def _check_columns(matrix: pd.DataFrame) -> None:
         )
     if (twice := matrix.columns[matrix.columns.duplicated()]).size:
         raise InputError(f"two coefficients would be named {twice[0]}: rename a column")
+    if garbled := [name for name in matrix if "\0" in str(name)]:
+        raise InputError(f"{some(garbled)} holds a null character: check the file's encoding")
     centred = (matrix - matrix.mean()).to_numpy(dtype=float)
     triangle = np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")
     for column in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-5)[:1]:

@@ -30,7 +30,7 @@ CAUCHY_SCALE = 2.5
 class Cohorts(NamedTuple):
     """Cohort effects, as combinations that the data inform independently."""
 
-    index: np.ndarray
+    of_species: np.ndarray
     rotation: np.ndarray
     information: np.ndarray
 
@@ -78,11 +78,11 @@ def model(data: ModelData) -> None:
     effects = jnp.zeros(len(data.x))
     if cohorts := data.cohorts:
         c = cohorts.rotation @ _normal_effects("cohort", cohorts.information, alpha)
-        effects += numpyro.deterministic("cohort_effect", c)[cohorts.index]
+        effects += numpyro.deterministic("cohort_effect", c)[cohorts.of_species]
         if varying := data.varying:
             shifts = _normal_effects("varying", varying.information, alpha, varying.owner)
             numpyro.deterministic("varying_effect", shifts)
-            effects += (shifts[cohorts.index] * varying.terms).sum(axis=1)
+            effects += (shifts[cohorts.of_species] * varying.terms).sum(axis=1)
     if tree := data.phylogeny:
         h = brownian.tip_values(tree.basis, _normal_effects("phylogeny", tree.information, alpha))
         effects += numpyro.deterministic("phylogenetic_effect", h[tree.tip])

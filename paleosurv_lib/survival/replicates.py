@@ -92,7 +92,7 @@ def _origin_sampler(
     found_within = -np.expm1(-rates * lengths)
     effort = np.cumsum([0, *sampling])
     unseen = np.exp(np.minimum(effort - effort[:-1, None], 0))
-    weight = np.tril(unseen * found_within / rates) + np.eye(*unseen.shape, k=1)
+    weight = np.tril(unseen * found_within / rates) + np.eye(len(sampling), len(rates), k=1)
     cumulative = weight.cumsum(axis=1) / weight.sum(axis=1, keepdims=True)
     ladder = (cumulative + np.arange(len(sampling))[:, None]).ravel()
 
