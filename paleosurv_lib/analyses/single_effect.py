@@ -5,13 +5,15 @@ approximation). The model has cohort effects and, for the ``sampled`` likelihood
 for each bin, but the spread of each is held fixed, and there is no tree.
 """
 
+import functools
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from scipy import optimize
+from scipy import optimize, stats
 
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError
@@ -23,9 +25,11 @@ runtime.configure_jax()
 SIGMA_COHORT = 0.4
 SIGMA_SAMPLING = 0.7
 
-# The parameters, in order: b, intercept, log alpha, log sampling rate; cohorts; bins.
-_FIRST_GUESS = np.array([0.0, -0.7, 0.0, 0.7])
-_PRIOR_SD = np.array([5.0, 10.0, 2.0, 3.0])
+# The parameters, in order: b, intercept, log alpha, log sampling rate, the covariate's effect on
+# that; then one for each cohort, and one for each bin.
+_FIRST_GUESS = np.array([0.0, -0.7, 0.0, 0.7, 0.0])
+_PRIOR_SD = np.array([5.0, 10.0, 2.0, 3.0, 1.0])
+_SHARED = len(_PRIOR_SD)
 
 
 class Effect(NamedTuple):
@@ -36,11 +40,21 @@ class Effect(NamedTuple):
 
 
 def single_effect(
-    species: pd.DataFrame, covariate: pd.Series, *, likelihood: Literal["paper", "sampled"]
+    species: pd.DataFrame,
+    covariate: pd.Series,
+    *,
+    likelihood: Literal["paper", "sampled"],
+    affects_sampling: bool = False,
 ) -> Effect:
-    """Estimate the effect of `covariate`, which is indexed by name and must cover `species`."""
+    """Estimate the effect of `covariate`, which is indexed by name and must cover `species`.
+
+    With `affects_sampling`, the covariate may also raise or lower the sampling rate, so
+    that a species which is easier to find is not mistaken for one that lives longer.
+    """
     if likelihood not in ("paper", "sampled"):
         raise InputError(f"The likelihood must be 'paper' or 'sampled', not {likelihood!r}.")
+    if affects_sampling and likelihood != "sampled":
+        raise InputError("Only the sampled likelihood has a sampling rate to affect.")
     table = species.assign(covariate=species["species"].map(covariate))
     design = build_design(table, covariates=["covariate"])
     cohort, cohorts = pd.factorize(table["cohort"])
@@ -54,11 +68,11 @@ def single_effect(
     data = jax.device_put((prior_sd, design.matrix["covariate"].to_numpy(), cohort, record))
 
     # Steps in these units change the log posterior about equally in every direction.
-    unit = np.where(np.arange(len(prior_sd)) < 4, 1.0, 5.0) / np.sqrt(len(table))
-    start = np.pad(_FIRST_GUESS, (0, len(prior_sd) - 4))
+    unit = np.where(np.arange(len(prior_sd)) < _SHARED, 1.0, 5.0) / np.sqrt(len(table))
+    start = np.pad(_FIRST_GUESS, (0, len(prior_sd) - _SHARED))
 
     def cost(step: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = _cost_and_gradient(start + unit * step, *data)
+        value, gradient = _cost_and_gradient(start + unit * step, *data, affects_sampling)
         return float(value), unit * np.asarray(gradient)
 
     peak = optimize.minimize(cost, 0 * start, jac=True, method="BFGS", options={"gtol": 1e-3})
@@ -68,7 +82,20 @@ def single_effect(
     return Effect(unit[0] * peak.x[0], unit[0] * np.sqrt(np.linalg.inv(curvature)[0, 0]))
 
 
-@jax.jit
+def effect_table(
+    species: pd.DataFrame,
+    covariates: Mapping[str, pd.Series],
+    *,
+    likelihood: Literal["paper", "sampled"],
+) -> pd.DataFrame:
+    """Fit each named covariate alone: ``estimate``, and its 95% interval ``lower`` to ``upper``."""
+    fits = [single_effect(species, each, likelihood=likelihood) for each in covariates.values()]
+    table = pd.DataFrame(fits, index=list(covariates))
+    margin = stats.norm.ppf(0.975) * table.pop("sd")
+    return table.assign(lower=table["estimate"] - margin, upper=table["estimate"] + margin)
+
+
+@functools.partial(jax.jit, static_argnums=5)
 @jax.value_and_grad
 def _cost_and_gradient(
     parameters: jax.Array,
@@ -76,14 +103,26 @@ def _cost_and_gradient(
     covariate: jax.Array,
     cohort: jax.Array,
     record: sampled.Record | likelihoods.Spans,
+    affects_sampling: bool,
 ) -> jax.Array:
     """Return minus the log posterior."""
-    b, intercept, log_alpha, log_sampling = parameters[:4]
-    log_rate = intercept + b * covariate + parameters[4:][cohort]
-    if isinstance(record, sampled.Record):
-        rates = jnp.exp(log_sampling + parameters[-len(record.crossing) :])
-        rates = jnp.where(record.barren, 1e-9, rates)
-        fit = sampled.log_likelihood(record, log_rate, jnp.exp(log_alpha), rates)
-    else:
-        fit = likelihoods.paper(record, log_rate, jnp.exp(log_alpha))
-    return jnp.sum((parameters / prior_sd) ** 2) / 2 - fit.sum()
+    b, intercept, log_alpha, log_sampling, b_sampling = parameters[:_SHARED]
+    log_rate, alpha = intercept + b * covariate + parameters[_SHARED:][cohort], jnp.exp(log_alpha)
+    penalty = jnp.sum((parameters / prior_sd) ** 2) / 2
+    if isinstance(record, likelihoods.Spans):
+        return penalty - likelihoods.paper(record, log_rate, alpha).sum()
+
+    def fit(shift: jax.Array | float) -> jax.Array:
+        rates = jnp.exp(log_sampling + shift + parameters[-len(record.crossing) :])
+        return sampled.log_likelihood(
+            record, log_rate, alpha, jnp.where(record.barren, 1e-9, rates)
+        )
+
+    if not affects_sampling:
+        return penalty - fit(0.0).sum()
+    # The likelihood takes one set of rates for all species. So each species is a mixture of
+    # those with covariates of -1, 0 and 1 (two SDs either side), weighted by how near it is.
+    levels = jnp.array([-1.0, 0.0, 1.0])
+    weights = jnp.maximum(1 - jnp.abs(jnp.clip(covariate, -1, 1) - levels[:, None]), 1e-300)
+    fits = jax.vmap(fit)(b_sampling * levels)
+    return penalty - jax.nn.logsumexp(fits + jnp.log(weights), axis=0).sum()

@@ -11,8 +11,8 @@ from paleosurv_lib.fossils.parsimony import UNKNOWN, Fitch, pack
 from paleosurv_lib.fossils.search import search
 from paleosurv_lib.tree import Tree
 
-MOST_SPECIES = 10_000
-"""The most species that a supertree may have: the search time grows faster than their square."""
+MOST_SPECIES = 5_000
+"""The most species that a supertree may have: the search time grows almost as their cube."""
 
 
 class Supertree(NamedTuple):

@@ -21,6 +21,7 @@ def mass_against_measure(masses: pd.DataFrame, *, label: str) -> Figure:
         ax.loglog(own["value"], own["mass_g"], marker, color=colour, ms=4, alpha=0.7, label=group)
     ax.set_yticks(list(_MASS_TICKS), _MASS_TICKS.values())
     ax.set(xlabel=label, ylabel="Estimated body mass")
+    ax.minorticks_off()
     ax.legend(title="Equation", alignment="left")
     return fig
 
@@ -51,5 +52,6 @@ def masses_by_group(mass_g: pd.Series, groups: pd.Series, *, flagged: pd.Index) 
     ax.set_yticks(range(len(order)), map(plain, order))
     ax.set_xticks(list(_MASS_TICKS), _MASS_TICKS.values())
     ax.set_xlabel("Body mass")
-    ax.legend(loc="lower right")
+    ax.minorticks_off()
+    ax.legend(loc="lower right", frameon=True)
     return fig

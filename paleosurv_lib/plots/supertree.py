@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
-import toyplot.locator
 import toyplot.svg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -25,7 +24,7 @@ def search_trace(scores: Sequence[int], *, floor: int) -> Figure:
     ax.yaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Round of pruning and regrafting", ylabel="Changes beyond one a character")
-    ax.set_ylim(0, None)
+    ax.set_ylim(0, 1.3 * max(extra) + 1)
     ax.legend(loc="lower left")
     return fig
 
@@ -40,7 +39,7 @@ def dated_tree_svg(
     """
     drawn = tree.to_toytree().ladderize()
     canvas = toyplot.Canvas(_WIDTH, 110 + _ROW * tree.n_tips, style={"background-color": "white"})
-    axes = canvas.cartesian(margin=(10, 10, 50, 20), xlabel="Age (million years ago)", yshow=False)
+    axes = canvas.cartesian(margin=10, show=False)
     epochs = timescale().query("rank == 'epoch' and min_ma < @root_ma").sort_values("min_ma")
     epochs = epochs[["max_ma", "min_ma"]].clip(upper=root_ma)
     top = tree.n_tips + 0.5
@@ -56,9 +55,11 @@ def dated_tree_svg(
         tip_labels_colors=[(colours or {}).get(name, "black") for name in drawn.get_tip_labels()],
         tip_labels_style={"font-size": 10, "anchor-shift": 4},
     )
-    ages = range(0, int(root_ma) + 1, 10)
-    axes.x.ticks.locator = toyplot.locator.Explicit([-age for age in ages], list(map(str, ages)))
-    axes.x.ticks.show = True
+    # Toyplot's own axis ignores the room that it makes for tip labels, so its ticks would mislead.
+    ages = MaxNLocator(7).tick_values(0, root_ma)[:-1]
+    axes.text(-ages, [-2.2] * len(ages), [f"{age:g}" for age in ages], color="black")
+    axes.scatterplot(-ages, [-1] * len(ages), marker="|", color="black", mstyle={"stroke": "black"})
+    axes.text(-root_ma / 2, -4, "Age (million years ago)", color="black")
     svg = toyplot.svg.render(canvas)
     svg.set("style", f"{svg.get('style')};max-width:100%;height:auto")
     svg.set("role", "img")

@@ -131,8 +131,8 @@ def test_unusable_input_is_refused():
     tree = parse_newick("((a,b),c,d);")
     with pytest.raises(InputError, match="names match"):
         mrp_matrix({"one": tree}, "wxyz")
-    with pytest.raises(InputError, match="10,000"):
-        mrp_matrix({"one": tree}, map(str, range(10_001)))
+    with pytest.raises(InputError, match="5,000"):
+        mrp_matrix({"one": tree}, map(str, range(5_001)))
     with pytest.raises(InputError, match="polytomies"):
         parsimony_score(tree, mrp_matrix({"one": tree}, "abcd"))
     with pytest.raises(InputError, match="only 0, 1 and -1"):
