@@ -196,14 +196,15 @@ def _default_width(finds: pd.DataFrame, until: float) -> float:
 
 
 def _skipped_bins(finds: pd.DataFrame, width: float, until: float) -> np.ndarray:
-    """Bins inside the record that hold no midpoint, though the age ranges owe them five finds."""
+    """Inner bins that the age ranges owe five finds or more, but that get under 1 in 20 of them."""
     ages = finds[["max_ma", "min_ma"]].value_counts().reset_index()
     bins = bin_occurrences(ages, width=width, youngest=until)["bin"].to_numpy()
     older, younger = (ages[["max_ma", "min_ma"]].to_numpy().T - until) / width
     weight = ages["count"].to_numpy() / np.maximum(older - younger, _SLACK)
     shares = np.concatenate([(older - bins) * weight, (bins - 1 - younger) * weight]).clip(0)
     owed = pd.Series(shares).groupby(np.concatenate([bins + 1, bins - 1])).sum()
-    empty = np.setdiff1d(owed.index[owed >= 5], bins)
+    held = ages["count"].groupby(bins).sum().reindex(owed.index, fill_value=0)
+    empty = owed.index[(owed >= 5) & (20 * held < owed)].to_numpy()
     return empty[(empty > max(bins.min(), 0)) & (empty < bins.max())]
 
 

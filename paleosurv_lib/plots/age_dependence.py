@@ -1,0 +1,181 @@
+"""Figures of what bins and missed fossils do to alpha, the Weibull shape."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from paleosurv_lib.plots import style
+from paleosurv_lib.plots.sliders import Frame, Line, SliderFigure, slider_figure
+
+_LIKELIHOODS = {"paper": style.VERMILION, "binned": style.ORANGE, "sampled": style.BLUE}
+_MARKERS = "s^o"
+_SHOWN_LIVES = 22
+
+
+def two_biases(tables: Mapping[str, pd.Series]) -> Figure:
+    """Draw the distribution of true lives, then of their spans in bins, one panel each.
+
+    The first series holds lengths of life, in bins, and the others whole numbers of bins.
+    """
+    fig, axes = style.figure(1, len(tables), height=2.9, sharex=True, sharey=True)
+    lives = next(iter(tables.values()))
+    edges = np.arange(0, 8.1, 0.25)
+    density = np.histogram(lives, edges)[0] / len(lives) / 0.25
+    for ax, (title, values), colour in zip(axes, tables.items(), style.COLOURS[:3], strict=False):
+        if values is lives:
+            ax.stairs(density, edges, fill=True, color=colour)
+        else:
+            share = values.value_counts(normalize=True)
+            ax.bar(share.index, share, width=0.8, color=colour)
+            ax.stairs(density, edges, color=style.BLACK, linewidth=0.8)
+        ax.set(title=title, xlabel="Life (bins)" if values is lives else "Bins spanned")
+    axes[0].set(xlim=(0, 7.5), xticks=range(8), ylabel="Share of species per bin")
+    return fig
+
+
+def bias(estimates: pd.DataFrame) -> Figure:
+    """Draw each likelihood's alpha against sampling, from rows indexed by true alpha and rate."""
+    truths = estimates.index.unique("alpha")
+    fig, axes = style.figure(1, len(truths), height=3.4, sharey=True)
+    for ax, truth in zip(axes, truths, strict=True):
+        rows = estimates.loc[truth]
+        ax.axhline(truth, color=style.GREY, linestyle="--", linewidth=1)
+        for (name, colour), marker in zip(_LIKELIHOODS.items(), _MARKERS, strict=True):
+            ax.plot(rows[name].to_numpy(), color=colour, marker=marker, markersize=4, label=name)
+        ax.set_xticks(range(len(rows)), [f"{r:g}" if r < np.inf else "all" for r in rows.index])
+        ax.set(title=f"True α = {truth:g}", xlabel="Finds per bin, ψ")
+    axes[0].set(ylabel="Estimate of α", ylim=(0, None))
+    axes[0].legend(loc="upper left")
+    return fig
+
+
+def excavation_sliders(
+    excavate: Callable[[float, float, float], tuple[pd.DataFrame, pd.DataFrame, pd.Series]],
+    *,
+    alphas: Sequence[float],
+    widths: Sequence[float],
+    rates: Sequence[float],
+) -> SliderFigure:
+    """Show some lives, their fossils and three estimates of alpha, with sliders.
+
+    ``excavate(alpha, bin width, finds per My)`` returns lives, binned finds and the estimates.
+    """
+    fig, (record, estimate) = style.figure(1, 2, height=4.2, width_ratios=[2.1, 1])
+    oldest = 24
+    style.time_axis(record, oldest)
+    record.set(ylim=(-1, _SHOWN_LIVES), yticks=[], ylabel="Species")
+    estimate.set(xlim=(-0.6, 2.6), ylim=(0, 2.6), ylabel="Estimate of α", xlabel="Likelihood")
+    estimate.set_xticks(range(3), list(_LIKELIHOODS), fontsize=9)
+    for label, look in {
+        "true life": {"color": style.BLACK, "linewidth": 1},
+        "find": {"color": style.BLACK, "marker": "o", "markersize": 3, "linestyle": ""},
+        "bins spanned": {"color": style.SKY, "linewidth": 6},
+        "true α": {"color": style.GREEN},
+    }.items():
+        record.plot([], [], label=label, **look)
+    fig.legend(loc="outside lower center", ncols=4)
+
+    def frame(alpha: float, width: float, rate: float) -> Frame:
+        lives, finds, estimates = excavate(alpha, width, rate)
+        shown = lives[lives["origin_ma"] < oldest].head(_SHOWN_LIVES)
+        shown = shown.sort_values("origin_ma", ascending=False).assign(y=range(len(shown)))
+        finds = finds.merge(shown[["species", "y"]])
+        span = finds.groupby("y")["bin"].agg(["max", "min"])
+        edges = np.arange(0, oldest + 1, width)
+        lines = [
+            _strokes(record, edges, edges, -1, _SHOWN_LIVES, "0.75", 0.6),
+            _strokes(
+                record,
+                (span["max"] * width) - 0.2,
+                (span["min"] - 1) * width + 0.2,
+                span.index,
+                span.index,
+                style.SKY,
+                6,
+            ),
+            _strokes(record, shown["origin_ma"], shown["end_ma"], shown["y"], shown["y"], "k", 1),
+            _strokes(record, finds["age_ma"], np.nan, finds["y"], np.nan, "k", 3.5),
+            Line(estimate, [-0.6, 2.6], [alpha, alpha], style.GREEN),
+        ]
+        for place, (name, colour) in enumerate(_LIKELIHOODS.items()):
+            lines.append(Line(estimate, [place, place], [alpha, estimates[name]], colour, 1.5))
+            lines.append(Line(estimate, [place], [estimates[name]], colour, 10))
+        found = ", ".join(f"{name} {value:.2f}" for name, value in estimates.items())
+        return Frame(lines, f"The true α is {alpha:g}. The estimates are: {found}.")
+
+    return slider_figure(
+        fig,
+        {"True α": alphas, "Bin width (My)": widths, "Finds per species per My": rates},
+        frame,
+        start=[stops[len(stops) // 2] for stops in (alphas, widths, rates)],
+        alt="Left, species' lives as lines, with their fossils as dots and the bins that those "
+        "span as bars. Right, three estimates of alpha against the true value.",
+    )
+
+
+def _strokes(
+    ax: Axes, x0: ArrayLike, x1: ArrayLike, y0: ArrayLike, y1: ArrayLike, colour: str, width: float
+) -> Line:
+    """Separate strokes as one broken line. A stroke whose end is NaN is a dot."""
+    ends = np.column_stack(np.broadcast_arrays(x0, y0, x1, y1, np.nan, np.nan)).reshape(-1, 2)
+    return Line(ax, ends[:, 0], ends[:, 1], colour, width)
+
+
+def recovery(cells: pd.DataFrame, names: Sequence[str]) -> Figure:
+    """Draw the error in alpha, and the coverage of its intervals, for each ``label`` of a study.
+
+    ``cells`` has ``label``, ``truth``, ``estimate``, ``sd`` and ``coverage``; ``names`` gives the
+    labels' order.
+    """
+    fig, (error, coverage) = style.figure(1, 2, height=1.3 + 0.42 * len(names), sharey=True)
+    groups = cells.groupby("truth")
+    for place, (truth, rows) in enumerate(groups):
+        y = pd.Index(names).get_indexer(rows["label"]) + 0.22 * (place - (len(groups) - 1) / 2)
+        look = {"color": style.COLOURS[place], "marker": _MARKERS[place], "markersize": 4}
+        off, spread = 100 * (rows["estimate"] / truth - 1), 100 * rows["sd"] / truth
+        error.errorbar(off, y, xerr=spread, linestyle="", label=f"true α = {truth:g}", **look)
+        coverage.plot(100 * rows["coverage"], y, linestyle="", clip_on=False, **look)
+    error.axvline(0, color=style.GREY, linewidth=1, linestyle="--")
+    coverage.axvline(95, color=style.GREY, linewidth=1, linestyle="--")
+    error.set_yticks(range(len(names)), names)
+    error.set(xlabel="Error in α (%)", ylim=(len(names) - 0.5, -0.5))
+    coverage.set(xlabel="Intervals that cover α (%)", xlim=(0, 100))
+    fig.legend(loc="outside upper center", ncols=3)
+    return fig
+
+
+def rates_through_time(sampling: pd.DataFrame, classic: pd.DataFrame) -> Figure:
+    """Draw sampling rates above the classic extinction rates. Both are indexed by age in Ma."""
+    fig, (upper, lower) = style.figure(2, 1, height=5.4)
+    errors = [sampling["estimate"] - sampling["lower"], sampling["upper"] - sampling["estimate"]]
+    upper.errorbar(sampling.index, sampling["estimate"], errors, fmt="o", markersize=4)
+    upper.set(yscale="log", ylabel="Finds per species per bin, ψ")
+    upper.set_yticks([0.3, 1, 3, 10], ["0.3", "1", "3", "10"])
+    lower.plot(classic["boundary_crosser"], "o-", markersize=3, label="boundary-crosser")
+    lower.plot(classic["three_timer"], "s--", markersize=3, label="three-timer")
+    lower.set(ylabel="Extinctions per species per bin")
+    lower.legend(ncols=2)
+    for ax in (upper, lower):
+        style.time_axis(ax, 66)
+    upper.set(xlabel="")
+    return fig
+
+
+def evidence(simple: pd.DataFrame, full: pd.DataFrame) -> Figure:
+    """Draw alpha for each record: three simple estimates, and the full model's interval."""
+    fig, ax = style.figure(height=3.6)
+    y = np.arange(len(full))
+    for (name, colour), marker in zip(_LIKELIHOODS.items(), _MARKERS, strict=True):
+        label = "sampled, one rate" if name == "sampled" else name
+        ax.plot(simple.loc[full.index, name], y - 0.15, marker, color=colour, label=label)
+    errors = [full["estimate"] - full["lower"], full["upper"] - full["estimate"]]
+    ax.errorbar(full["estimate"], y + 0.15, xerr=errors, fmt="Dk", label="full model")
+    ax.axvline(1, color=style.GREY, linewidth=1, linestyle="--")
+    ax.set_yticks(y, full.index)
+    ax.set(xlabel="α (above 1, old species die faster)", ylim=(len(y) - 0.5, -0.5))
+    fig.legend(loc="outside upper center", ncols=4)
+    return fig

@@ -1,0 +1,41 @@
+"""Does Laplace's approximation agree with the sampler, on the coverage study's records?"""
+
+import numpy as np
+import pandas as pd
+
+from paleosurv_lib.studies.runner import Study, Task
+from paleosurv_lib.studies.sampling_coverage import record
+from paleosurv_lib.survival.fit import fit_survival
+from paleosurv_lib.survival.laplace import approximate_fit
+
+CHAINS, DRAWS = 1, 600
+
+
+def tasks() -> list[Task]:
+    """List one record for each alpha and each kind of sampling."""
+    kinds = [("steady", 1.0), ("steady", 3.0), ("steady", np.inf), ("threefold", 1.2)]
+    return [
+        {"scenario": scenario, "rate": rate, "alpha": alpha}
+        for scenario, rate in kinds
+        for alpha in (0.7, 1.0, 1.5)
+    ]
+
+
+def work(task: Task, seed: int) -> pd.DataFrame:
+    """Fit one record both ways."""
+    table = record(task["scenario"], task["alpha"], task["rate"], seed)
+    fit = fit_survival(
+        table,
+        likelihood="sampled",
+        covariates=["trait"],
+        seed=seed,
+        chains=CHAINS,
+        draws=DRAWS,
+        max_draws=DRAWS,
+    )
+    rows = approximate_fit(table, covariates=["trait"])
+    rows = rows.merge(fit.summary, on="parameter", suffixes=("_laplace", ""))
+    return rows.assign(divergences=fit.divergences)
+
+
+STUDY = Study("sampling_check", tasks, work, settings={"chains": CHAINS, "draws": DRAWS})
