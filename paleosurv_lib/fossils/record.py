@@ -56,8 +56,9 @@ def prepare_record(
         One row a find, with ``species``, ``max_ma`` and ``min_ma``. The index names the rows.
     bin_width
         In millions of years. The default is the median age range of the finds, rounded up, and
-        widened until nine finds in ten are usable and midpoints skip no bin. For very precise
-        ages it is at least a quarter of the median range of species, and 1/100 of the record.
+        widened until nine finds in ten are usable and midpoints skip no bin. It is at least
+        1/100 of the record; and half the median range of species, if the ages are ten times
+        finer than that range.
     since
         The record's old edge. Species that are found in its bin, or may be as old as it, have
         no known origin and are left out. The default is all time.
@@ -177,10 +178,11 @@ def _default_width(finds: pd.DataFrame, until: float) -> float:
     middle = (finds["max_ma"] + finds["min_ma"]) / 2
     by_species = middle.groupby(finds["species"].to_numpy())
     ranges = by_species.max() - by_species.min()
+    typical = ranges[ranges > 0].median()
     least = max(
         spread.median(),
         spread.quantile(0.9) / _LOOSEST,
-        ranges[ranges > 0].median() / 4 if ranges.any() else 0.0,
+        typical / 2 if 10 * spread.median() < typical else 0.0,
         (middle.max() - middle.min()) / 100,
     )
     if least == 0:

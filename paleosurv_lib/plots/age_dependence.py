@@ -70,13 +70,10 @@ def excavation_sliders(
     record.set(ylim=(-1, _SHOWN_LIVES), yticks=[], ylabel="Species")
     estimate.set(xlim=(-0.6, 2.6), ylim=(0, 2.6), ylabel="Estimate of α", xlabel="Likelihood")
     estimate.set_xticks(range(3), list(_LIKELIHOODS), fontsize=9)
-    for label, look in {
-        "true life": {"color": style.BLACK, "linewidth": 1},
-        "find": {"color": style.BLACK, "marker": "o", "markersize": 3, "linestyle": ""},
-        "bins spanned": {"color": style.SKY, "linewidth": 6},
-        "true α": {"color": style.GREEN},
-    }.items():
-        record.plot([], [], label=label, **look)
+    record.plot([], [], "k", linewidth=1, label="true life")
+    record.plot([], [], "ko", markersize=3, label="find")
+    record.plot([], [], color=style.SKY, linewidth=6, label="bins spanned")
+    record.plot([], [], color=style.GREEN, label="true α")
     fig.legend(loc="outside lower center", ncols=4)
 
     def frame(alpha: float, width: float, rate: float) -> Frame:

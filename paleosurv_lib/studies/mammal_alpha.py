@@ -1,5 +1,7 @@
 """Alpha in each version of the mammal record, with cohort effects and a sampling rate a bin."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from paleosurv_lib.studies.runner import Study, Task
 from paleosurv_lib.survival.fit import fit_survival
 from paleosurv_lib.survival.ranges import prepare
 
-SAMPLER = {"chains": 2, "draws": 750, "max_draws": 3000}
+SAMPLER: dict[str, Any] = {"chains": 2, "draws": 750, "max_draws": 3000}
 
 
 def tasks() -> list[Task]:

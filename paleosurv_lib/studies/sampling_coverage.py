@@ -4,6 +4,8 @@ Over a thousand simulated records are fitted by Laplace's approximation to the d
 :mod:`~paleosurv_lib.studies.sampling_check` compares that with the sampler.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -26,7 +28,7 @@ def record(scenario: str, alpha: float, rate: float, seed: int) -> pd.DataFrame:
     rates = np.full(BINS, rate)
     if scenario == "threefold":
         rates *= np.random.default_rng([seed, 1]).permutation(np.resize([3**-0.5, 3**0.5], BINS))
-    departure = {
+    departures: dict[str, dict[str, Any]] = {
         "species 0.5": {"sigma_species_sampling": 0.5},
         "species 1": {"sigma_species_sampling": 1.0},
         "cohorts": {"sigma_cohort": 0.3},
@@ -34,8 +36,8 @@ def record(scenario: str, alpha: float, rate: float, seed: int) -> pd.DataFrame:
         "mammal ages, 2 My": {"stages": LAND_MAMMAL_AGES},
         "mammal ages": {"stages": LAND_MAMMAL_AGES},
         "stages": {"stages": STAGES},
-    }.get(scenario, {})
-    options: dict = {"bins": BINS, "sampling_rate": rates} | departure
+    }
+    options: dict[str, Any] = {"bins": BINS, "sampling_rate": rates, **departures.get(scenario, {})}
     if "stages" in options:
         options |= {"bins": 18, "sampling_rate": rate}
     truth = simulate_record(

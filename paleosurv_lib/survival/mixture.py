@@ -19,8 +19,8 @@ GRID_POINTS = 16
 
 def _spread(count: int, smallest: float, centre: float, largest: float) -> np.ndarray:
     """Positive points, closest together on a log scale around ``centre``."""
-    ends = np.arcsinh(np.log([smallest / centre, largest / centre]))
-    return centre * np.exp(np.sinh(np.linspace(*ends, count)))
+    low, high = np.arcsinh(np.log([smallest / centre, largest / centre]))
+    return centre * np.exp(np.sinh(np.linspace(low, high, count)))
 
 
 def _least_squares(ages: np.ndarray, hazards: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ def rate_grid(log_rate: jax.Array) -> tuple[jax.Array, jax.Array]:
     return 3 * jnp.sinh(low + step * (jnp.arange(GRID_POINTS) - 1)), 1 + (squeezed - low) / step
 
 
-def interpolate(table: jax.Array, row: jax.Array, position: jax.Array) -> jax.Array:
+def interpolate(table: jax.Array, row: np.ndarray, position: jax.Array) -> jax.Array:
     """Read ``table[row]`` between its grid points, by the cubic through the nearest four."""
     below = jnp.clip(position.astype(int), 1, GRID_POINTS - 3)
     t = position - below

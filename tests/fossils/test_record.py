@@ -87,7 +87,7 @@ def test_default_bins_are_not_skipped_by_midpoints():
 
 def test_exact_ages_get_bins_shorter_than_a_typical_range():
     record = prepare_record(simulate_record(300, mean_life=2, bin_width=2).occurrences)
-    assert 0.5 <= record.bin_width <= 2
+    assert 1 <= record.bin_width <= 3
 
 
 @pytest.mark.parametrize(
