@@ -11,8 +11,6 @@ from paleosurv_lib.plots import style
 from paleosurv_lib.plots.loss import legend_above, style_cycle
 from paleosurv_lib.shapes.zone import EARLY_LOSS, stated_zone
 
-BETA_LABEL = "Balance β"
-
 
 def line_panels(
     panels: Mapping[str, pd.DataFrame],
@@ -31,6 +29,7 @@ def line_panels(
         for name, look in zip(table, style_cycle(), strict=False):
             ax.plot(table.index, table[name], label=name, **look)
         ax.set(title=title, xlabel=xlabel, ylabel=ylabel, yscale="log" if log else "linear")
+        ax.locator_params(axis="x", nbins=3 if columns > 2 else 6, steps=[1, 2, 5, 10])
     for ax in axes.flat:
         for axis, label in (("x", xlabel), ("y", ylabel)):
             if label.endswith("β"):
@@ -66,7 +65,7 @@ def thin_ice_map(
 
     The solid contour is the computed boundary. The dashed line is the paper's.
     """
-    labels = {"beta": BETA_LABEL, "alpha": "Ranking α", "eta": "Abundance η"}
+    labels = {"beta": "Balance β", "alpha": "Ranking α", "eta": "Abundance η"}
     fig, axes = style.figure(
         len(values) // 3, 3, height=0.9 + 0.8 * len(values), sharex=True, sharey=True
     )

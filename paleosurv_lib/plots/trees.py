@@ -76,6 +76,7 @@ def abundance_trees(trees: Mapping[str, SimulatedTree]) -> Figure:
             look = {"color": style.VERMILION, "weight": "bold"} if early else {"color": "0.3"}
             ax.text(-0.42, y, str(turn), ha="right", va="center", fontsize=9, **look)
         tree_axes(ax, margin=0.45)
+        ax.set_ylim(-0.05, 1.01)
         ax.set_title(title)
     return fig
 
