@@ -51,6 +51,7 @@ def sample_posterior(
     effective: int = 400,
     max_sweeps: int | None = None,
     least_eta: float = ETA_RANGE[0],
+    only_eta: bool = False,
     report: Callable[[float], object] | None = None,
 ) -> Posterior:
     """Sample alpha and eta with beta held fixed, under flat priors on alpha and log eta.
@@ -68,6 +69,8 @@ def sample_posterior(
         The cap for each chain, summed over versions. The default is that of `sweep_cap`.
     least_eta
         The lower end of eta's prior.
+    only_eta
+        Sample alpha too, but neither return it nor wait for it to converge.
     report
         Called now and then with the fewest effective draws so far.
     """
@@ -81,7 +84,8 @@ def sample_posterior(
         check_count("max_sweeps", max_sweeps, least=1, most=10_000_000)
         cap = max_sweeps
     cap = max(cap // len(versions) - _TUNING_SWEEPS, _TUNING_SWEEPS)
-    names = ["alpha"] if versions[0][1] is None else ["alpha", "eta"]
+    wanted = slice(0, 1) if versions[0][1] is None else slice(only_eta, 2)
+    names = ["alpha", "eta"][wanted]
 
     rng = np.random.default_rng(seed)
     chains = []
@@ -101,12 +105,12 @@ def sample_posterior(
             while (sweeps := min(target - history.shape[1], stride)) > 0:
                 more = list(pool.map(partial(Chain.advance, sweeps=sweeps), chains))
                 history = np.concatenate([history, more], axis=1)
-            kept = history[:, target // 5 :].reshape(len(versions), CHAINS, -1, 2)
-            ess = _diagnose(array_stats.ess, kept[..., : len(names)], stuck=1.0)
+            kept = history[:, target // 5 :, wanted].reshape(len(versions), CHAINS, -1, len(names))
+            ess = _diagnose(array_stats.ess, kept, stuck=1.0)
             if report is not None:
                 report(ess.min())
             if ess.min() >= effective or target == cap:
-                r_hat = _diagnose(array_stats.rhat, kept[..., : len(names)], stuck=np.inf)
+                r_hat = _diagnose(array_stats.rhat, kept, stuck=np.inf)
                 converged = bool(ess.min() >= effective and r_hat.max() <= 1 + 4 / effective)
                 if converged or target == cap:
                     break
@@ -164,5 +168,5 @@ def _mode(draws: dict[str, np.ndarray], ess: float) -> list[float]:
     widths = [x.std() * ess ** (-1 / 7) / (e[1] - e[0]) for x, e in zip(points, edges, strict=True)]
     smooth = ndimage.gaussian_filter(counts, widths, mode="reflect")
     peak = np.unravel_index(smooth.argmax(), smooth.shape)
-    alpha, *log_eta = [(e[at] + e[at + 1]) / 2 for e, at in zip(edges, peak, strict=True)]
-    return [alpha, *np.exp(log_eta)]
+    centres = [(e[at] + e[at + 1]) / 2 for e, at in zip(edges, peak, strict=True)]
+    return [np.exp(x) if name == "eta" else x for name, x in zip(draws, centres, strict=True)]

@@ -91,8 +91,8 @@ def fit_tree(
         known = [(ranking, logs) for ranking, logs in versions if logs is not None]
         if shuffle:
             shuffles = [(ranking, _shuffled(logs, rng)) for ranking, logs in known]
-            fit = sample(shuffles, beta, seed=int(rng.integers(2**63)))
-            tables.append(fit.summary.loc[["eta"]].rename({"eta": "eta_shuffled"}))
+            fit = sample(shuffles, beta, seed=int(rng.integers(2**63)), only_eta=True)
+            tables.append(fit.summary.rename({"eta": "eta_shuffled"}))
             draws, converged = draws | {"eta_shuffled": fit.draws["eta"]}, converged & fit.converged
         signal = abundance_signal(*known[0], seed=int(rng.integers(2**63)))
         tables.append(pd.DataFrame({"estimate": signal.p}, ["abundance_signal_p"]))

@@ -11,7 +11,7 @@ from paleosurv_lib.studies.runner import Study, Task
 from paleosurv_lib.tree import Tree
 
 #: The effective draws asked of each fit. The posterior trees need only a median each.
-SETTINGS = {"effective": 200, "effective_on_posterior_trees": 50, "max_sweeps": 20_000}
+SETTINGS = {"effective": 100, "effective_on_posterior_trees": 50, "max_sweeps": 10_000}
 
 
 @cache

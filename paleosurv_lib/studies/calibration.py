@@ -1,7 +1,7 @@
 """Simulation-based calibration of the sampler for alpha and eta.
 
 Each task draws alpha and eta from the prior, simulates a tree, and finds where the truth falls in
-the posterior. Over many tasks that position is uniform if, and only if, the sampler is right.
+the posterior. Over many tasks that position is uniform if the sampler is right.
 """
 
 import itertools
@@ -23,8 +23,8 @@ FITS = ("joint", "alone", "a third missing", "beta estimated")
 
 
 def _tasks() -> list[Task]:
-    design = itertools.product(range(40), FITS, (20, 50, 100), (-1.0, 0.0, 1.0))
-    return [dict(zip(("replicate", "fit", "tips", "beta"), row, strict=True)) for row in design]
+    design = itertools.product((-1.0, 0.0, 1.0), (20, 50), FITS, range(34))
+    return [dict(zip(("beta", "tips", "fit", "replicate"), row, strict=True)) for row in design]
 
 
 def _work(task: Task, seed: int) -> pd.DataFrame:

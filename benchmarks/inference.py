@@ -1,0 +1,84 @@
+"""The joint fit of alpha and eta against apTreeshape's ``mcmc_eta``; and fits of large trees."""
+
+import io
+import subprocess
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from benchmarks.report import cpu_seconds, record
+from paleosurv_lib.read.newick import parse_newick
+from paleosurv_lib.shapes.estimate import estimate_shape
+from paleosurv_lib.shapes.posterior import sample_posterior
+from paleosurv_lib.shapes.ranking import rank_nodes
+from paleosurv_lib.shapes.simulate import simulate_trees
+from paleosurv_lib.shapes.tree_fit import log_abundances
+
+MODEL = {"beta": -0.7, "alpha": 0.0, "eta": 1.5}
+PEER_ITERATIONS = 300
+
+# The peer simulates the tree that both fit. It starts at the truth with well-sized steps, and its
+# costly first iterations are not counted; our starts, tuning and diagnostics are.
+PEER = """
+suppressMessages(library(apTreeshape))
+set.seed(0)
+tree <- simulate_tree(0.001, alpha = {alpha}, beta = {beta}, N = 100, equal.ab = FALSE, eta = {eta})
+run <- function(...) mcmc_eta(tree, epsilon = 0.001, beta = {beta}, V = c(0.1, 0.1), ...)
+invisible(capture.output(chain <- run(ini = c({alpha}, {eta}), niter = 5)))
+time <- system.time(capture.output(chain <- run(chain = chain, niter = {iterations})))
+cat(time[["user.self"]] + time[["sys.self"]], "\\n")
+cat(ape::write.tree(tree, digits = 15), "\\n")
+cat(tree$tip.label, "\\n")
+cat(tree$tip.ab, "\\n")
+write.csv(tail(as.matrix(chain$mcmc), {iterations})[, c("alpha", "eta")], row.names = FALSE)
+"""
+
+
+def timed[T](work: Callable[[], T]) -> tuple[T, float]:
+    """Run some work, and count its CPU seconds."""
+    start = cpu_seconds()
+    return work(), cpu_seconds() - start
+
+
+def against_peer() -> dict[str, object]:
+    """CPU time for each effective draw of the slower of alpha and eta, on one 100-tip tree."""
+    script = PEER.format(**MODEL, iterations=PEER_ITERATIONS)
+    printed = subprocess.check_output(["Rscript", "-"], input=script, text=True)
+    seconds, newick, labels, values, table = printed.split("\n", 4)
+    draws = pd.read_csv(io.StringIO(table))
+    peer_ess = min(array_stats.ess(draws[name].to_numpy()[None]) for name in draws)
+
+    ranking = rank_nodes(parse_newick(newick), np.random.default_rng(0))
+    abundance = pd.Series(values.split(), labels.split()).astype(float)
+    fit = partial(sample_posterior, [(ranking, log_abundances(ranking, abundance))], MODEL["beta"])
+    fit(effective=10)
+    ours, our_seconds = timed(partial(fit, effective=1000))
+    peer_cost, our_cost = float(seconds) / peer_ess, our_seconds / ours.summary["ess"].min()
+    return {
+        "apTreeshape (ms an effective draw)": 1000 * peer_cost,
+        "paleosurv (ms an effective draw)": 1000 * our_cost,
+        "Times faster": peer_cost / our_cost,
+        "Effective draws, apTreeshape": float(peer_ess),
+        "Effective draws, paleosurv": ours.summary["ess"].min(),
+    }
+
+
+def at_size(tips: int, *, only_beta: bool) -> dict[str, object]:
+    """The time to a converged answer with the defaults, shuffles and permutation test included."""
+    (one,) = simulate_trees(**MODEL, tips=tips, trees=1, depths="yule", seed=0)
+    result, seconds = timed(partial(estimate_shape, [one.tree], one.abundance, only_beta=only_beta))
+    return {
+        "Tips": f"{tips:,}",
+        "Estimates": "beta" if only_beta else "all",
+        "CPU time (s)": seconds,
+        "Converged": "yes" if result.converged else "no",
+    }
+
+
+if __name__ == "__main__":
+    record("inference", [against_peer()])
+    sizes = [at_size(100, only_beta=False), at_size(1000, only_beta=False)]
+    record("inference_scaling", [*sizes, at_size(10_000, only_beta=True)])

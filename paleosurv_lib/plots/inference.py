@@ -1,0 +1,119 @@
+"""How beta, alpha and eta are estimated, and how well."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy import stats
+
+from paleosurv_lib.plots import style
+from paleosurv_lib.plots.loss import legend_above, style_cycle
+from paleosurv_lib.plots.shape import PARAMETERS
+from paleosurv_lib.shapes.posterior import Posterior
+
+_MARKERS = "os^Dv"
+
+
+def likelihood_curve(values: np.ndarray, logs: np.ndarray, name: str, truth: float) -> Figure:
+    """Draw a log likelihood relative to its peak. That of eta gets a logarithmic axis."""
+    fig, ax = style.figure(height=3, width=5.6)
+    ax.plot(values, logs - logs.max(), label="Likelihood")
+    ax.axvline(truth, color=style.VERMILION, linestyle="--", label="True value")
+    if name == "eta":
+        ax.set_xscale("log")
+        ax.set_xticks([0.1, 0.2, 0.5, 1, 2, 5, 10], ["0.1", "0.2", "0.5", "1", "2", "5", "10"])
+    else:
+        ax.axhline(-stats.chi2.ppf(0.95, 1) / 2, color=style.GREY, linestyle=":", label="95% cut")
+    ax.set(xlabel=PARAMETERS[name][0], ylabel="Log likelihood, less its maximum")
+    legend_above(fig)
+    return fig
+
+
+def ranking_likelihoods(table: pd.DataFrame) -> Figure:
+    """Draw the sampler's likelihoods (lines) against brute-force frequencies (points)."""
+    fig, ax = style.figure(height=3.8, width=6)
+    for (shape, rows), look, marker in zip(
+        table.groupby("shape"), style_cycle(), _MARKERS, strict=False
+    ):
+        ax.plot(rows["alpha"], rows["sampled"], **look)
+        points = rows["alpha"], rows["simulated"], 2 * rows["se"]
+        ax.errorbar(*points, fmt=marker, color=look["color"], markersize=4, label=shape)
+    ax.set(xlabel=PARAMETERS["alpha"][0], ylabel="Probability of the ranked shape", ylim=(0, None))
+    fig.legend(loc="outside right center", title="Ranks of the\nnodes' parents")
+    return fig
+
+
+def chains(fit: Posterior, truth: dict[str, float]) -> Figure:
+    """Draw each chain's path, and the joint posterior of alpha and eta."""
+    fig = Figure(figsize=(7.2, 3.6), layout="constrained")
+    axes = fig.subplot_mosaic([["alpha", "joint"], ["eta", "joint"]], width_ratios=[3, 2])
+    for name, draws in fit.draws.items():
+        axes[name].plot(draws.T, linewidth=0.4, alpha=0.8)
+        axes[name].axhline(truth[name], color=style.BLACK, linestyle="--", linewidth=1)
+        axes[name].set(ylabel=PARAMETERS[name][0])
+    axes["eta"].set(xlabel="Sweep")
+    joint, peak = axes["joint"], fit.summary["max_likelihood"]
+    joint.hexbin(
+        *(draws.ravel() for draws in fit.draws.values()), gridsize=22, cmap="Blues", mincnt=1
+    )
+    joint.plot(truth["alpha"], truth["eta"], "*", color=style.BLACK, markersize=11, label="Truth")
+    joint.plot(*peak, "o", color=style.ORANGE, label="Maximum likelihood")
+    joint.set(xlabel=PARAMETERS["alpha"][0], ylabel=PARAMETERS["eta"][0])
+    fig.legend(loc="outside upper right", ncols=2)
+    return fig
+
+
+def calibration(table: pd.DataFrame) -> Figure:
+    """Draw how far the truth's position in the posterior is from uniform, for each kind of fit."""
+    fig, axes = style.figure(1, 2, height=3.4, sharey=True)
+    grid, looks = (
+        np.linspace(0, 1, 101),
+        dict(zip(table["fit"].unique(), style_cycle(), strict=False)),
+    )
+    for ax, (name, fits) in zip(axes, table.groupby("parameter"), strict=True):
+        for fit, rows in fits.groupby("fit", sort=False):
+            below = stats.ecdf(rows["position"]).cdf.evaluate(grid)
+            ax.plot(grid, below - grid, label=fit.capitalize(), **looks[fit])
+        limit = stats.kstwo.ppf(0.95, fits.groupby("fit").size().min())
+        ax.axhspan(-limit, limit, color="0.92", zorder=0)
+        ax.set(title=PARAMETERS[name][0], xlabel="Share of the draws below the truth")
+    axes[0].set(ylabel="Share of trees, less that expected", ylim=(-0.2, 0.2))
+    legend_above(fig)
+    return fig
+
+
+def recovery(table: pd.DataFrame) -> Figure:
+    """Draw the median and the middle 90% of the estimates against the truth, by tree size."""
+    fig, axes = style.figure(1, 3, height=3.3)
+    for ax, (name, (label, _)) in zip(axes, PARAMETERS.items(), strict=True):
+        truths = np.sort(table[name].unique())
+        for index, (tips, rows) in enumerate(table.groupby("tips")):
+            levels = rows.groupby(name)[f"{name}_estimate"].quantile([0.05, 0.5, 0.95]).unstack()
+            low, middle, high = levels.to_numpy().T
+            x = truths + (index - 1) * 0.045 * np.ptp(truths)
+            bars = [middle - low, high - middle]
+            ax.errorbar(x, middle, bars, fmt=_MARKERS[index], markersize=4, label=f"{tips} tips")
+        ax.axline((0, 0), slope=1, color=style.GREY, linestyle=":", linewidth=1)
+        ax.set(xlabel="True value", title=label)
+    axes[0].set(ylabel="Estimate")
+    legend_above(fig)
+    return fig
+
+
+def small_eta(table: pd.DataFrame) -> Figure:
+    """Draw every interval for eta among some recovery fits that share one true eta."""
+    fig, axes = style.figure(1, table["tips"].nunique(), height=3.4, sharey=True)
+    looks = {1: ("Converged", style.BLUE, "o"), 0: ("Stopped at the cap", style.ORANGE, "x")}
+    for ax, (tips, rows) in zip(axes, table.groupby("tips"), strict=True):
+        ordered = rows.sort_values("eta_estimate").reset_index()
+        for converged, (label, colour, marker) in looks.items():
+            part = ordered[ordered["converged"] == converged]
+            ax.vlines(part.index, part["eta_lower"], part["eta_upper"], color=colour, linewidth=0.7)
+            ax.plot(part["eta_estimate"], marker, color=colour, markersize=2.5, label=label)
+        ax.axhline(
+            rows["eta"].iloc[0], color=style.BLACK, linestyle="--", linewidth=1, label="Truth"
+        )
+        ax.set(title=f"{tips} tips", xlabel="Trees, in order", yscale="log", ylim=(0.09, 11))
+    axes[0].set_yticks([0.1, 0.2, 0.5, 1, 2, 5, 10], ["0.1", "0.2", "0.5", "1", "2", "5", "10"])
+    axes[0].set(ylabel="Estimated η, with 95% interval")
+    legend_above(fig)
+    return fig

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+from paleosurv_lib.analyses.ranking_check import ranking_likelihoods
+from paleosurv_lib.errors import InputError
+from paleosurv_lib.read.newick import parse_newick
+from paleosurv_lib.shapes import splitting
+from paleosurv_lib.shapes.posterior import sample_posterior, sweep_cap
+from paleosurv_lib.shapes.ranking import rank_nodes
+from paleosurv_lib.shapes.sampler import parameters, state
+from paleosurv_lib.shapes.sampler.chain import start_chains
+from paleosurv_lib.shapes.simulate import simulate_trees
+from paleosurv_lib.studies import calibration
+from paleosurv_lib.studies.runner import run_task
+from paleosurv_lib.tree import Tree
+
+
+def simulated(*, beta=0.0, alpha=0.0, eta=1.0, tips=30, seed=0):
+    ((tree, logs),) = simulate_trees(beta=beta, alpha=alpha, eta=eta, tips=tips, trees=1, seed=seed)
+    return rank_nodes(tree, np.random.default_rng(0)), logs
+
+
+@pytest.mark.parametrize(("tips", "beta", "shapes"), [(4, -1.0, 2), (5, -0.5, 5)])
+def test_the_likelihood_of_a_ranking_is_its_frequency_in_simulations(tips, beta, shapes):
+    table = ranking_likelihoods(beta=beta, alphas=[-3, 2], tips=tips, trees=3000, effective=8000)
+    assert table["shape"].nunique() == shapes
+    # The sampler's own error is that of a ratio of two counts of about 800 draws.
+    error = np.hypot(table.se, 0.04 * table.sampled)
+    assert (abs(table.sampled - table.simulated) < 3.5 * error).all()
+    assert np.allclose(table.groupby("alpha").sampled.sum(), 1, atol=0.1)
+
+
+def test_the_likelihood_of_eta_matches_an_average_over_unsampled_splits():
+    """A comb has one ranking, so the likelihood of eta is a plain Monte Carlo integral."""
+    beta, logs, rng = -0.5, np.log([9.0, 1.0, 0.3, 20.0]), np.random.default_rng(0)
+    grid, histories = np.geomspace(0.1, 10, 100), 4000
+    eta, abundance, density = grid[:, None], logs[0], 1.0
+    for n in (2, 3, 4):
+        odds = (abundance - logs[n - 1]) / eta
+        fit = (beta + n) * special.log_expit(odds) + (beta + 2) * special.log_expit(-odds)
+        density = density * np.exp(fit) / eta
+        ratio = np.exp(splitting.log_unsampled_rate(beta, n)[n] - splitting.log_sampled_rate(beta, n)[n])
+        counts = rng.geometric(1 / (1 + ratio), histories) - 1
+        lost = rng.beta(beta + 1, beta + 1 + n, 2 * counts.sum())
+        lost = lost[lost > -np.expm1(-splitting.EPSILON)][: counts.sum()]
+        owner = np.arange(histories).repeat(counts)
+        loss = [np.bincount(owner, np.log1p((lost / (1 - lost)) ** x), histories) for x in grid]
+        abundance = np.logaddexp(abundance, logs[n - 1]) + loss
+    likelihood = np.mean(density, axis=1)
+    below = integrate.cumulative_trapezoid(likelihood, initial=0)
+    levels = [0.05, 0.25, 0.5, 0.75, 0.95]
+
+    ranking = rank_nodes(parse_newick("(((a:1,b:1):1,c:2):1,d:3);"), rng)
+    draws = sample_posterior([(ranking, logs)], beta, effective=8000).draws["eta"]
+    found = [np.mean(draws < eta) for eta in np.interp(levels, below / below[-1], grid)]
+    assert np.allclose(found, levels, atol=0.02)
+
+
+@pytest.mark.parametrize("fit", ["joint", "alone", "a third missing"])
+def test_the_truth_falls_uniformly_in_the_posterior(fit):
+    tasks = [{"replicate": i, "fit": fit, "tips": 12, "beta": -0.5} for i in range(70)]
+    positions = np.array([run_task(calibration.STUDY, task).position for task in tasks])
+    for position in positions.T:
+        assert stats.kstest(position, "uniform").pvalue > 0.005
+        assert np.mean(abs(position - 0.5) <= 0.475) >= 0.87
+
+
+@pytest.mark.parametrize(("beta", "size"), [(-1.9, 2), (-1.0, 40), (0.0, 3), (10.0, 2)])
+def test_the_table_of_split_sizes_follows_the_model(beta, size):
+    (row,) = state._size_table(beta, np.array([size]))
+    total = np.exp(splitting.log_unsampled_rate(beta, size)[size])
+    for normal in (-2.02, 0.03, 1.51, 3.0):
+        y = np.logaddexp(0, state.size_at(row[None], 0, normal))
+        below, _ = integrate.quad(
+            lambda y: np.exp(splitting.log_unsampled_density(beta, size, y)), splitting.EPSILON, y
+        )
+        assert below / total == pytest.approx(special.ndtr(normal), abs=1e-3)
+
+
+def test_the_running_totals_equal_totals_made_afresh():
+    ranking, logs = simulated(beta=-1.2, alpha=1.0, eta=0.7)
+    logs[::4] = np.nan
+    rng = np.random.default_rng(0)
+    (chain,) = start_chains(ranking, -1.2, logs, chains=1, least_eta=0.1, rng=rng)
+    chain.advance(300, tune=True)
+    fresh = chain.nodes.copy()
+    parameters._set_parameters(fresh, chain.splits, *chain.point, parameters.BOTH)
+    for field in state.NODE.names:
+        np.testing.assert_allclose(chain.nodes[field], fresh[field], rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_eta_on_an_unbalanced_tree_is_found(seed):
+    data = simulated(beta=-1.0, eta=0.2, tips=60, seed=seed)
+    fit = sample_posterior([data], -1.0, seed=seed, max_sweeps=800)
+    assert 0.12 < fit.summary.estimate["eta"] < 0.33
+    assert fit.converged == (fit.summary.ess.min() >= 400 and fit.summary.r_hat.max() <= 1.01)
+
+
+def test_chains_run_on_until_they_converge_or_reach_the_cap():
+    data = simulated(beta=-1.0, alpha=1.0)
+    short, full = (sample_posterior([data], -1.0, max_sweeps=cap) for cap in (300, None))
+    assert (short.converged, short.sweeps) == (False, 300)
+    assert full.converged
+    assert (full.summary.r_hat <= 1.01).all() and (full.summary.ess >= 400).all()
+    assert full.summary.max_likelihood.between(full.summary.lower, full.summary.upper).all()
+
+
+def test_versions_of_the_data_widen_the_interval_and_still_converge():
+    ranking, logs = simulated()
+    fit = sample_posterior([(ranking, logs), (ranking, 4 * logs)], 0.0)
+    assert fit.converged
+    assert fit.summary.upper["eta"] > 3 * fit.summary.lower["eta"]
+
+
+def comb(tips):
+    parent = np.concatenate([np.arange(-1, tips - 2), np.arange(tips - 1), [tips - 2]])
+    age = np.append(np.arange(tips - 1, 0, -1.0), np.zeros(tips))
+    tree = Tree.from_parents(parent, age[parent] - age, list(map(str, range(len(parent)))))
+    return rank_nodes(tree, np.random.default_rng(0))
+
+
+def test_a_comb_says_nothing_about_alpha():
+    draws = sample_posterior([(comb(20), None)], -1.999999, effective=2000).draws["alpha"]
+    assert np.allclose(np.quantile(draws, [0.1, 0.5, 0.9]), [-3.2, 0, 3.2], atol=0.35)
+
+
+@pytest.mark.parametrize(("tips", "cause"), [(3, "4 to"), (2100, "too deep"), (10_001, "4 to")])
+def test_trees_past_the_limits_are_refused(tips, cause):
+    with pytest.raises(InputError, match=cause):
+        sweep_cap(comb(tips))
+
+
+@pytest.mark.parametrize(
+    "options", [{"effective": 0}, {"max_sweeps": -1}, {"seed": -1}, {"least_eta": np.nan}]
+)
+def test_bad_options_are_refused(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        sample_posterior([(comb(5), None)], 0.0, **options)
