@@ -128,7 +128,7 @@ def observed_loss(trees: Sequence[Tree], abundance: pd.Series) -> ObservedLoss:
     """
     if not trees:
         raise InputError("there is no tree")
-    known = _checked_abundance(abundance)
+    known = checked_abundance(abundance)
     in_any = pd.Index(dict.fromkeys(label for tree in trees for label in tree.labels).keys())
     in_all = in_any[in_any.isin(set.intersection(*(set(tree.labels) for tree in trees)))]
     kept = in_all.intersection(known.index)
@@ -161,8 +161,14 @@ def observed_loss(trees: Sequence[Tree], abundance: pd.Series) -> ObservedLoss:
     return ObservedLoss(curve, dropped, _notes(known[kept], negative, undated))
 
 
-def _checked_abundance(abundance: pd.Series) -> pd.Series:
-    """The known abundances, as floats."""
+def checked_abundance(abundance: pd.Series) -> pd.Series:
+    """The known abundances, as floats.
+
+    Raises
+    ------
+    InputError
+        If a species has two, or one is negative, infinite or not a number.
+    """
     if abundance.index.has_duplicates:
         name = abundance.index[abundance.index.duplicated()][0]
         raise InputError(f"{name} has more than one abundance")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from paleosurv_lib.diversity.loss import _checked_abundance as checked_abundance
+from paleosurv_lib.diversity.loss import checked_abundance
 from paleosurv_lib.errors import InputError, dropped_table, within
 from paleosurv_lib.shapes.posterior import sample_posterior, sweep_cap
 from paleosurv_lib.shapes.ranking import rank_nodes
