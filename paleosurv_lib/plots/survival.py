@@ -63,7 +63,7 @@ def predictive_survival(check: PredictiveCheck, bin_width: float | None = None) 
         ax.step(age, check.observed["survival"], where="post", color=BLACK, label="Observed")
         _survival_axes(ax, bin_width, log)
     axes[1].set(ylabel="The same, on a log scale", ylim=(0.5 / len(check.residuals), 1.2))
-    axes[0].legend(loc="upper right")
+    fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return fig
 
 
