@@ -8,9 +8,9 @@ import pandas as pd
 
 from paleosurv_lib.shapes import splitting
 from paleosurv_lib.shapes.posterior import sample_posterior
+from paleosurv_lib.shapes.ranked import ranked_shape
 from paleosurv_lib.shapes.ranking import Ranking, rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
-from paleosurv_lib.tree import Tree
 
 # The posterior density at a value of alpha is the share of draws within this distance of it.
 _HALF_WIDTH = 0.4
@@ -35,7 +35,8 @@ def ranking_likelihoods(
         for tree, _ in simulate_trees(
             beta=beta, alpha=alpha, eta=1.0, tips=tips, trees=trees, seed=seed + offset
         ):
-            examples[name := _name(tree)] = tree
+            name = " ".join(map(str, ranked_shape(tree)))
+            examples[name] = tree
             counts[name, alpha] += 1
     rows = []
     for name, tree in sorted(examples.items()):
@@ -62,10 +63,3 @@ def probability_at_zero(ranking: Ranking, beta: float) -> float:
         probability *= rate[node] / waiting
         waiting += rate[left] + rate[right] - rate[node]
     return float(probability)
-
-
-def _name(tree: Tree) -> str:
-    """Name a ranked shape by the rank of each node's parent, oldest first: a comb is ``1 2 3``."""
-    inner = np.flatnonzero(~tree.is_tip)
-    order = inner[np.argsort(tree.depth[inner])].tolist()
-    return " ".join(str(order.index(parent) + 1) for parent in tree.parent[order[1:]])

@@ -48,9 +48,10 @@ def estimate_shape(
     """Estimate each tree's balance beta, its ranking parameter alpha and, with abundances, eta.
 
     beta is the maximum-likelihood estimate, with a profile interval. alpha and eta are posterior
-    medians with beta held there. Every eta comes with ``eta_shuffled``, its value when the
-    abundances are shuffled among the tips, and ``abundance_signal_p``, a permutation test of a link
-    between the size of a clade and the abundance of its species.
+    medians, with intervals that include the uncertainty of beta. Every eta comes with
+    ``eta_shuffled``, its value when the abundances are shuffled among the tips, and
+    ``abundance_signal_p``, a permutation test of a link between the size of a clade and the
+    abundance of its species.
 
     Polytomies are resolved and tied nodes ordered at random, several times. A species without an
     abundance stays in the tree, and its abundance is integrated out. An abundance of zero, which

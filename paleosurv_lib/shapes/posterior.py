@@ -45,7 +45,7 @@ class Posterior(NamedTuple):
 
 def sample_posterior(
     versions: Sequence[tuple[Ranking, np.ndarray | None]],
-    beta: float,
+    beta: float | np.ndarray,
     *,
     seed: int = 0,
     effective: int = 400,
@@ -54,7 +54,7 @@ def sample_posterior(
     only_eta: bool = False,
     report: Callable[[float], object] | None = None,
 ) -> Posterior:
-    """Sample alpha and eta with beta held fixed, under flat priors on alpha and log eta.
+    """Sample alpha and eta given beta, under flat priors on alpha and log eta.
 
     Chains run until each parameter has ``effective`` draws and an R-hat of at most
     ``1 + 4 / effective``, or until the cap. The first fifth of each is discarded.
@@ -65,6 +65,8 @@ def sample_posterior(
         The data, as a ranking and its tips' log abundances (NaN where unknown, or ``None`` for
         alpha alone). The posteriors of several versions, such as random resolutions of one tree,
         are mixed equally; the diagnostics leave out the differences between them.
+    beta
+        One value, or one for each version. The ``max_likelihood`` point is at the middle one.
     max_sweeps
         The cap for each chain, summed over versions. The default is that of `sweep_cap`.
     least_eta
@@ -74,7 +76,9 @@ def sample_posterior(
     report
         Called now and then with the fewest effective draws so far.
     """
-    check_parameters(beta=beta)
+    betas = np.full(len(versions), beta, dtype=float)
+    for value in betas:
+        check_parameters(beta=value)
     check_count("effective", effective, least=10, most=1_000_000)
     check_count("seed", seed, least=0, most=2**64 - 1)
     if not ETA_RANGE[0] <= least_eta < ETA_RANGE[1]:
@@ -89,10 +93,10 @@ def sample_posterior(
 
     rng = np.random.default_rng(seed)
     chains = []
-    for ranking, logs in versions:
+    for (ranking, logs), value in zip(versions, betas.tolist(), strict=True):
         logs = np.full(ranking.n_tips, np.nan) if logs is None else logs
         chains += start_chains(
-            ranking, float(beta), logs, chains=CHAINS, least_eta=float(least_eta), rng=rng
+            ranking, value, logs, chains=CHAINS, least_eta=float(least_eta), rng=rng
         )
 
     # Compiled code does not hear Ctrl-C, so it runs for about a second at a time.
@@ -118,10 +122,12 @@ def sample_posterior(
 
     draws = {name: np.hstack(list(kept[..., i])) for i, name in enumerate(names)}
     lower, estimate, upper = np.quantile(list(draws.values()), [0.025, 0.5, 0.975], axis=(1, 2))
+    middle = betas == np.sort(betas)[len(betas) // 2]
+    peak = _mode({name: kept[middle, ..., i] for i, name in enumerate(names)}, ess.min())
     summary = pd.DataFrame(
         {"estimate": estimate, "lower": lower, "upper": upper, "r_hat": r_hat, "ess": ess},
         index=pd.Index(names, name="parameter"),
-    ).assign(max_likelihood=_mode(draws, ess.min()))
+    ).assign(max_likelihood=peak)
     return Posterior(draws, summary, converged, len(versions) * (target + _TUNING_SWEEPS))
 
 
@@ -152,8 +158,9 @@ def _work(ranking: Ranking) -> int:
 
 
 def _diagnose(measure: Callable[..., float], draws: np.ndarray, *, stuck: float) -> np.ndarray:
-    """Apply a diagnostic to (version, chain, draw, parameter), each version about its own mean."""
-    joined = np.hstack(list(draws - draws.mean(axis=(1, 2), keepdims=True)))
+    """Apply a diagnostic to (version, chain, draw, parameter), each version on its own scale."""
+    centred = draws - draws.mean(axis=(1, 2), keepdims=True)
+    joined = np.hstack(list(centred / np.maximum(centred.std(axis=(1, 2), keepdims=True), 1e-12)))
     return np.array(
         [measure(x) if np.ptp(x, axis=1).all() else stuck for x in np.moveaxis(joined, -1, 0)]
     )

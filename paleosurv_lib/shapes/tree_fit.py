@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.shapes.beta import estimate_beta
+from paleosurv_lib.shapes.beta import BetaEstimate, estimate_beta
 from paleosurv_lib.shapes.posterior import Posterior, sample_posterior
 from paleosurv_lib.shapes.ranking import Ranking, count_doubts, rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
@@ -16,7 +16,7 @@ from paleosurv_lib.shapes.signal import AbundanceSignal, abundance_signal
 from paleosurv_lib.tree import Tree
 
 VERSIONS = 5
-"""The number of random rankings of an ambiguous tree, and of shuffles behind ``eta_shuffled``."""
+"""The number of values of beta, of random rankings, and of shuffles behind ``eta_shuffled``."""
 
 COLUMNS = ["estimate", "lower", "upper", "r_hat", "ess", "max_likelihood"]
 
@@ -39,13 +39,31 @@ class TreeFit(NamedTuple):
     """The permutation test, if there were abundances."""
 
 
+def plausible_betas(beta: BetaEstimate) -> np.ndarray:
+    """`VERSIONS` equally likely values that span beta's uncertainty, the estimate in the middle.
+
+    With beta held at its estimate, eta's interval is too narrow: a lower beta and a higher eta
+    both make sisters more unequal in abundance, so an error in one becomes an error in the other.
+    """
+    scores = special.ndtri((np.arange(VERSIONS) + 0.5) / VERSIONS)
+    return _beta_at(scores / scores.std(), beta)
+
+
+def _beta_at(scores: np.ndarray, beta: BetaEstimate) -> np.ndarray:
+    """The values of beta that lie so many standard errors from the estimate."""
+    ends = special.ndtri([0.026, 0.5, 0.974])
+    return np.interp(scores, ends, [beta.lower, beta.estimate, beta.upper])
+
+
 def fit_beta(tree: Tree, *, seed: int = 0) -> TreeFit:
     """Estimate beta alone, which needs no branch lengths."""
-    beta = estimate_beta(tree, seed=seed)
+    return _beta_fit(tree, estimate_beta(tree, seed=seed))
+
+
+def _beta_fit(tree: Tree, beta: BetaEstimate) -> TreeFit:
     row = [beta.estimate, beta.lower, beta.upper, np.nan, np.nan, beta.estimate]
     summary = pd.DataFrame([row], pd.Index(["beta"], name="parameter"), COLUMNS)
-    scores = special.ndtri(_LEVELS), special.ndtri([0.026, 0.5, 0.974])
-    quantiles = np.interp(*scores, [beta.lower, beta.estimate, beta.upper])
+    quantiles = _beta_at(special.ndtri(_LEVELS), beta)
     counts = {
         "Polytomies, resolved at random": tree.polytomies,
         "Estimates of beta at an end of (-2, 10], which are only bounds": int(beta.at_boundary),
@@ -59,6 +77,7 @@ def fit_tree(
     *,
     seed: int = 0,
     shuffle: bool = True,
+    hold_beta: bool = False,
     sample: Callable[..., Posterior] = sample_posterior,
 ) -> TreeFit:
     """Estimate beta, then alpha, and with abundances eta and its two companions.
@@ -69,15 +88,20 @@ def fit_tree(
         Numbers of 0 or more, by tip label.
     shuffle
         Whether to estimate ``eta_shuffled``, which about doubles the work.
+    hold_beta
+        Treat the estimate of beta as exact, as Maliet, Gascuel and Lambert do. Otherwise the
+        posteriors at `plausible_betas` are mixed.
     sample
         `sample_posterior`, perhaps with some of its options set.
     """
     rng = np.random.default_rng(seed)
-    summary, quantiles, counts, *_ = fit_beta(tree, seed=seed)
-    beta, doubts = summary.estimate["beta"], count_doubts(tree)
+    balance, doubts = estimate_beta(tree, seed=seed), count_doubts(tree)
+    summary, quantiles, counts, *_ = _beta_fit(tree, balance)
+    beta = balance.estimate if hold_beta else plausible_betas(balance)
     rankings = [rank_nodes(tree, rng) for _ in range(VERSIONS)]
     versions = [(ranking, log_abundances(ranking, abundance)) for ranking in rankings]
-    fit = sample(versions if any(doubts) else versions[:1], beta, seed=int(rng.integers(2**63)))
+    distinct = versions if any(doubts) or not hold_beta else versions[:1]
+    fit = sample(distinct, beta, seed=int(rng.integers(2**63)))
     tables, draws, converged, signal = [summary, fit.summary], fit.draws, fit.converged, None
     counts |= {
         "Nodes tied in age with an older one, ordered at random": doubts.ties,

@@ -1,4 +1,7 @@
-"""beta, alpha and eta for every large group of birds, on the summary and the posterior trees."""
+"""beta, alpha and eta for every large group of birds, on the summary and the posterior trees.
+
+As in the paper, alpha and eta are fitted with beta held at its estimate.
+"""
 
 from functools import cache, partial
 
@@ -37,10 +40,11 @@ def _work(task: Task, seed: int) -> pd.DataFrame:
         tree = birds.posterior_trees()[task["tree"] - 1].prune(tree.labels)
     effective = SETTINGS["effective" if in_full else "effective_on_posterior_trees"]
     sample = partial(sample_posterior, effective=effective, max_sweeps=SETTINGS["max_sweeps"])
-    joint = fit_tree(tree, birds.range_sizes(), seed=seed, shuffle=in_full, sample=sample)
+    fit = partial(fit_tree, tree, seed=seed, hold_beta=True, sample=sample)
+    joint = fit(birds.range_sizes(), shuffle=in_full)
     table = joint.summary.assign(converged=int(joint.converged))
     if in_full:
-        alone = fit_tree(tree, seed=seed, sample=sample)
+        alone = fit()
         table.loc["alpha_alone"] = [*alone.summary.loc["alpha"], alone.converged]
     table = table.round(3).round({"ess": 0}).astype({"converged": int})
     return table.reset_index().assign(tips=tree.n_tips)

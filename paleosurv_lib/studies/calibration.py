@@ -5,6 +5,7 @@ the posterior. Over many tasks that position is uniform if the sampler is right.
 """
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from paleosurv_lib.shapes.posterior import sample_posterior
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
 from paleosurv_lib.shapes.simulate import simulate_trees
+from paleosurv_lib.shapes.tree_fit import plausible_betas
 from paleosurv_lib.studies.runner import Study, Task
 
 SETTINGS = {"least_eta": 0.5, "effective": 100, "max_sweeps": 3000}
@@ -22,12 +24,14 @@ SETTINGS = {"least_eta": 0.5, "effective": 100, "max_sweeps": 3000}
 FITS = ("joint", "alone", "a third missing", "beta estimated")
 
 
-def _tasks() -> list[Task]:
-    design = itertools.product((-1.0, 0.0, 1.0), (20, 50), FITS, range(34))
+def tasks(fits: Sequence[str] = FITS) -> list[Task]:
+    """The trees for each kind of fit."""
+    design = itertools.product((-1.0, 0.0, 1.0), (20, 50), fits, range(34))
     return [dict(zip(("beta", "tips", "fit", "replicate"), row, strict=True)) for row in design]
 
 
-def _work(task: Task, seed: int) -> pd.DataFrame:
+def work(task: Task, seed: int) -> pd.DataFrame:
+    """Where the true alpha and eta of one simulated tree fall among the draws."""
     rng = np.random.default_rng(seed)
     alpha = rng.uniform(*ALPHA_RANGE)
     eta = np.exp(rng.uniform(np.log(SETTINGS["least_eta"]), np.log(ETA_RANGE[1])))
@@ -36,9 +40,14 @@ def _work(task: Task, seed: int) -> pd.DataFrame:
     )
     if task["fit"] == "a third missing":
         logs[rng.permutation(len(logs))[::3]] = np.nan
+    beta = task["beta"]
+    if task["fit"] == "beta estimated":
+        beta = estimate_beta(tree).estimate
+    elif task["fit"] == "beta uncertain":
+        beta = plausible_betas(estimate_beta(tree))
     fit = sample_posterior(
-        [(rank_nodes(tree, rng), None if task["fit"] == "alone" else logs)],
-        estimate_beta(tree).estimate if task["fit"] == "beta estimated" else task["beta"],
+        [(rank_nodes(tree, rng), None if task["fit"] == "alone" else logs)] * np.size(beta),
+        beta,
         seed=seed,
         least_eta=SETTINGS["least_eta"],
         effective=int(SETTINGS["effective"]),
@@ -50,4 +59,4 @@ def _work(task: Task, seed: int) -> pd.DataFrame:
     return table.assign(converged=int(fit.converged))
 
 
-STUDY = Study("calibration", _tasks, _work, SETTINGS)
+STUDY = Study("calibration", tasks, work, SETTINGS)

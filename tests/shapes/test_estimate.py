@@ -10,6 +10,7 @@ from paleosurv_lib.plots.shape import shape_summary
 from paleosurv_lib.read.newick import parse_newick
 from paleosurv_lib.shapes.estimate import estimate_shape
 from paleosurv_lib.shapes.simulate import simulate_trees
+from paleosurv_lib.shapes.tree_fit import fit_tree
 
 quick = partial(estimate_shape, effective=50)
 
@@ -29,6 +30,14 @@ def test_the_defaults_converge_on_the_truth(clade):
         assert table.lower[name] < truth < table.upper[name]
     pd.testing.assert_frame_equal(result.pooled, result.summary.drop(columns="tree"))
     assert len(shape_summary(result.summary).axes) == 3
+
+
+def test_the_uncertainty_of_beta_widens_the_interval_of_eta(clade):
+    fit = partial(fit_tree, clade.tree, clade.abundance, shuffle=False)
+    held, default = (fit(hold_beta=hold).summary.loc["eta"] for hold in (True, False))
+    assert default.upper - default.lower > 1.1 * (held.upper - held.lower)
+    assert default.estimate == pytest.approx(held.estimate, rel=0.05)
+    assert default.max_likelihood == pytest.approx(held.max_likelihood, rel=0.1)
 
 
 def test_the_seed_fixes_the_result_whatever_the_order_of_the_abundances(clade):
@@ -85,7 +94,7 @@ def test_ties_zero_branches_and_polytomies_are_counted():
 
 
 def test_a_fit_stopped_by_the_cap_says_so(clade):
-    result = estimate_shape([clade.tree], max_sweeps=200)
+    result = estimate_shape([clade.tree], effective=5000, max_sweeps=200)
     assert not result.converged
     assert any("did not converge" in note for note in result.notes)
 

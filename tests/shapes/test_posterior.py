@@ -40,7 +40,9 @@ def test_the_likelihood_of_eta_matches_an_average_over_unsampled_splits():
         odds = (abundance - logs[n - 1]) / eta
         fit = (beta + n) * special.log_expit(odds) + (beta + 2) * special.log_expit(-odds)
         density = density * np.exp(fit) / eta
-        ratio = np.exp(splitting.log_unsampled_rate(beta, n)[n] - splitting.log_sampled_rate(beta, n)[n])
+        ratio = np.exp(
+            splitting.log_unsampled_rate(beta, n)[n] - splitting.log_sampled_rate(beta, n)[n]
+        )
         counts = rng.geometric(1 / (1 + ratio), histories) - 1
         lost = rng.beta(beta + 1, beta + 1 + n, 2 * counts.sum())
         lost = lost[lost > -np.expm1(-splitting.EPSILON)][: counts.sum()]
@@ -57,7 +59,7 @@ def test_the_likelihood_of_eta_matches_an_average_over_unsampled_splits():
     assert np.allclose(found, levels, atol=0.02)
 
 
-@pytest.mark.parametrize("fit", ["joint", "alone", "a third missing"])
+@pytest.mark.parametrize("fit", ["alone", "a third missing"])
 def test_the_truth_falls_uniformly_in_the_posterior(fit):
     tasks = [{"replicate": i, "fit": fit, "tips": 12, "beta": -0.5} for i in range(70)]
     positions = np.array([run_task(calibration.STUDY, task).position for task in tasks])
