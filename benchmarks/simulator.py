@@ -15,7 +15,7 @@ from paleosurv_lib.diversity.loss import observed_loss
 from paleosurv_lib.shapes.beta import estimate_beta
 from paleosurv_lib.shapes.simulate import simulate_loss, simulate_trees
 
-TREES, PEER_TREES = 30_000, 25
+TREES, PEER_TREES = 30_000, 50
 
 # Both programs give the whole curve, rarest first. R's start and a first call are not counted.
 PEER = """
@@ -26,7 +26,7 @@ curves <- function(trees) get_PD_sample(
     ntree = trees, equal.ab = FALSE, eta = 1, lengths = "yule")
 invisible(curves(2))
 time <- system.time(kept <- curves({trees}))
-cat(time[["user.self"]] + time[["sys.self"]], 1 - mean(kept[50, ]))
+cat(time[["user.self"]] + time[["sys.self"]], 1 - mean(kept[50, ]), sd(kept[50, ]))
 """
 
 
@@ -36,19 +36,20 @@ def timed[T](work: Callable[[], T]) -> tuple[T, float]:
     return work(), cpu_seconds() - start
 
 
-def against_peer() -> list[dict[str, object]]:
-    """Time 100-tip trees with their curves in both programs."""
+def against_peer() -> tuple[list[dict[str, object]], list[dict[str, object]]]:
+    """Time 100-tip trees in both programs, and compare the PD lost with half the species."""
     jax.config.update("jax_enable_compilation_cache", False)
     simulate = partial(simulate_loss, alpha=1, eta=1, tips=100)
     _, compilation = timed(partial(simulate, beta=0, trees=1))
-    rows = []
+    rows: list[dict[str, object]] = []
+    losses: list[dict[str, object]] = []
     for beta in (0, -1, -1.9):
         script = PEER.format(beta=beta, trees=PEER_TREES)
         printed = subprocess.check_output(["Rscript", "-"], input=script, text=True)
-        peer_seconds, peer_loss = map(float, printed.split())
+        peer_seconds, peer_loss, peer_sd = map(float, printed.split())
         # The peer's rate of unsampled splits comes out below 1e-20, so it draws none. The ratio
         # that counts is for our full model; the one without them compares like with like.
-        _, full = timed(partial(simulate, beta=beta, trees=TREES))
+        model, full = timed(partial(simulate, beta=beta, trees=TREES))
         table, bare = timed(partial(simulate, beta=beta, trees=TREES, unsampled=False))
         rows.append(
             {
@@ -58,11 +59,24 @@ def against_peer() -> list[dict[str, object]]:
                 "Times faster": peer_seconds / PEER_TREES / (full / TREES),
                 "Times faster without unsampled splits": peer_seconds / PEER_TREES / (bare / TREES),
                 "Compilation, once (s)": compilation,
-                "Loss at 50%, apTreeshape": peer_loss,
-                "Loss at 50% without unsampled splits": table["mean"][50],
             }
         )
-    return rows
+        losses.append(
+            {
+                "beta": beta,
+                "apTreeshape": with_error(peer_loss, peer_sd, PEER_TREES),
+                "paleosurv without unsampled splits": with_error(
+                    *table.loc[50, ["mean", "sd"]], TREES
+                ),
+                "paleosurv": with_error(*model.loc[50, ["mean", "sd"]], TREES),
+            }
+        )
+    return rows, losses
+
+
+def with_error(mean: float, sd: float, trees: int) -> str:
+    """Write a mean over trees with its standard error."""
+    return f"{mean:.4f} ± {sd / trees**0.5:.4f}"
 
 
 def at_size(tips: int, trees: int) -> dict[str, object]:
@@ -87,4 +101,6 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         sizes = pool.map(at_size, [100, 100, 10_000, 100_000], [10_000, 150_000, 50, 10])
         record("simulator_scaling", list(sizes))
-    record("simulator", against_peer())
+    speeds, losses = against_peer()
+    record("simulator", speeds)
+    record("simulator_agreement", losses)

@@ -7,78 +7,83 @@ import json
 import multiprocessing
 import os
 import resource
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
+from scipy.linalg import solve_triangular
 
 from benchmarks.report import cpu_seconds, record
 from paleosurv_lib.analyses.mammal_fits import RECIPES, fitted_species
 from paleosurv_lib.datasets.smits_trees import author_tree
-from paleosurv_lib.paths import cache_dir
 from paleosurv_lib.survival.design import Design
-from paleosurv_lib.survival.fit import fit_survival
+from paleosurv_lib.survival.fit import SurvivalFit, fit_survival
 from paleosurv_lib.survival.records import simulate_record
 from paleosurv_lib.survival.summary import summarise
 from paleosurv_lib.tree import Tree
 
 REPORTED = r"^(alpha|intercept|b\.|sigma_)"
-#: Warm-up and sampling iterations of Stan's one chain. The dense program is too slow for more.
-STAN_RUNS = {"Stan, tree recursion": (False, 300, 1000), "Stan, dense covariance": (True, 100, 120)}
+POSITIVE = ("alpha", "sigma_cohort", "sigma_phylogeny")
+#: Warm-up and sampling iterations of Stan's one chain. The dense program is too slow to warm
+#: itself up, so it gets a head start, and in under 20 iterations adapts its step size alone.
+STAN_RUNS = {"Stan, tree recursion": (False, 400, 2000), "Stan, dense covariance": (True, 19, 200)}
 SIZES = (2_000, 20_000)
 
 
 def main() -> None:
-    record("survival", against_stan())
-    # Each size has a fresh process, so that its peak memory is its own.
+    # Each size has a fresh process, started while this one is small, so its peak memory is its own.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         record("survival_scaling", pool.map(scaling, SIZES, chunksize=1))
+    # An empty compilation cache, so that compilation is really measured.
+    with tempfile.TemporaryDirectory() as folder:
+        jax.config.update("jax_compilation_cache_dir", folder)
+        record("survival", against_stan(Path(folder)))
 
 
-def against_stan() -> Iterator[dict[str, object]]:
+def against_stan(folder: Path) -> Iterator[dict[str, object]]:
     """Compare the worst parameter's effective draws per CPU-second.
 
     Our time includes warm-up, set-up and diagnostics. Stan is charged for sampling alone, as its
-    runs are too short to spread their warm-up fairly.
+    runs are too short to spread their warm-up fairly. Our compilation includes one short chain.
     """
     species, tree = fitted_species("author_tree")[0], author_tree()
     options: dict = {"likelihood": "paper", "covariates": RECIPES["author_tree"].covariates}
     start = cpu_seconds()
     fit_survival(species, tree=tree, chains=1, draws=10, max_draws=10, **options)
     compiled = cpu_seconds()
-    fit = fit_survival(species, tree=tree, **options)
+    fit = fit_survival(species, tree=tree, draws=1000, **options)
     seconds, ess = cpu_seconds() - compiled, fit.summary["ess"].min()
-    runs = {"paleosurv": (compiled - start, seconds, ess, 0.0)}
+    gradients = int(fit.posterior["sample_stats"]["n_steps"].sum())
+    runs = {"paleosurv": (compiled - start, seconds, gradients, fit.summary)}
 
     start = cpu_seconds()
-    program = compile_stan()
+    program = compile_stan(folder)
     compilation = cpu_seconds() - start
     for name, settings in STAN_RUNS.items():
-        summary, sampling = run_stan(program, fit.design, *settings)
+        summary, sampling, gradients = run_stan(program, fit, *settings)
+        runs[name] = (compilation, sampling, gradients, summary)
+    for name, (compiling, sampling, gradients, summary) in runs.items():
+        worst = summary["ess"].min()
         gap = (summary["estimate"] - fit.summary["estimate"]).abs() / fit.summary["sd"]
-        runs[name] = (compilation, sampling, summary["ess"].min(), gap.max())
-    for name, (compiling, sampling, worst, distance) in runs.items():
         yield {
             "Program": name,
-            "Compilation, or loading it (CPU s)": compiling,
+            "Compilation (CPU s)": compiling,
             "Sampling (CPU s)": sampling,
+            "Gradients after warm-up": float(gradients),
             "Worst ESS": worst,
             "Worst ESS per CPU s": worst / sampling,
             "paleosurv is faster by": ess / seconds / (worst / sampling),
-            "Largest gap in means (SD)": distance,
+            "Largest gap in means (SD)": gap.max(),
         }
 
 
-def compile_stan() -> Path:
-    source = Path(__file__).with_suffix(".stan")
-    copy = cache_dir("stan") / source.name
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    if not copy.exists() or copy.read_bytes() != source.read_bytes():
-        copy.write_bytes(source.read_bytes())
-    program = copy.with_suffix("")
+def compile_stan(folder: Path) -> Path:
+    program = Path(shutil.copy(Path(__file__).with_suffix(".stan"), folder)).with_suffix("")
     fastest = ["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"]
     command = ["make", "-s", "-C", os.environ["CMDSTAN"], *fastest, str(program)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -86,34 +91,45 @@ def compile_stan() -> Path:
 
 
 def run_stan(
-    program: Path, design: Design, dense: bool, warmup: int, draws: int
-) -> tuple[pd.DataFrame, float]:
-    """Return one chain's summary, and the CPU seconds of its sampling phase."""
+    program: Path, fit: SurvivalFit, dense: bool, warmup: int, draws: int
+) -> tuple[pd.DataFrame, float, int]:
+    """Return one chain's summary, and the CPU seconds and gradients of its sampling phase."""
+    inputs = {"data": stan_data(fit.design, dense)}
+    # No sampled tree is deeper than 8; the cap only shortens the first steps of warm-up.
+    sampler, start = "algorithm=hmc engine=nuts max_depth=8", "init=0.5"
+    if dense:
+        inputs |= head_start(fit, np.array(inputs["data"]["L"]))
+        sampler, start = f"{sampler} metric_file=metric.json stepsize=0.03", "init=init.json"
+    arguments = (
+        f"sample num_warmup={warmup} num_samples={draws} save_warmup=1 {sampler} {start} "
+        "random seed=1 data file=data.json output file=draws.csv"
+    )
     with tempfile.TemporaryDirectory() as folder:
-        data, output = Path(folder, "data.json"), Path(folder, "draws.csv")
-        data.write_text(json.dumps(stan_data(design, dense)))
-        # No sampled tree is deeper than 8; the cap only shortens the first steps of warm-up.
-        sampler = f"num_warmup={warmup} num_samples={draws} algorithm=hmc engine=nuts max_depth=8"
-        command = [
-            str(program),
-            "sample",
-            "save_warmup=1",
-            *sampler.split(),
-            "init=0.5",
-            "random",
-            "seed=1",
-        ]
-        start = cpu_seconds()
-        subprocess.run(
-            [*command, "data", f"file={data}", "output", f"file={output}"],
-            check=True,
-            capture_output=True,
-        )
-        seconds = cpu_seconds() - start
-        table = pd.read_csv(output, comment="#")
+        for name, values in inputs.items():
+            Path(folder, f"{name}.json").write_text(json.dumps(values))
+        before = cpu_seconds()
+        subprocess.run([program, *arguments.split()], check=True, capture_output=True, cwd=folder)
+        seconds = cpu_seconds() - before
+        table = pd.read_csv(Path(folder, "draws.csv"), comment="#")
     kept, steps = table[warmup:].filter(regex=REPORTED), table["n_leapfrog__"]
     summary = summarise({name: column.to_numpy()[None] for name, column in kept.items()})
-    return summary, seconds * steps[warmup:].sum() / steps.sum()
+    return summary, seconds * steps[warmup:].sum() / steps.sum(), steps[warmup:].sum()
+
+
+def head_start(fit: SurvivalFit, factor: np.ndarray) -> dict[str, dict[str, object]]:
+    """Give the dense program what a long warm-up would: a draw, and the posterior variances."""
+    draws = {
+        name: fit.draws(name)
+        for name in ("alpha", "intercept", "b", "sigma_cohort", "sigma_phylogeny")
+    }
+    draws["z_cohort"] = fit.draws("cohort_effect") / draws["sigma_cohort"][:, None]
+    h = fit.draws("phylogenetic_effect") / draws["sigma_phylogeny"][:, None]
+    draws["z_tree"] = solve_triangular(factor, h.T, lower=True).T
+    free = [np.log(each) if name in POSITIVE else each for name, each in draws.items()]
+    return {
+        "init": {name: each[-1].tolist() for name, each in draws.items()},
+        "metric": {"inv_metric": np.column_stack(free).var(axis=0).tolist()},
+    }
 
 
 def stan_data(design: Design, dense: bool) -> dict[str, object]:

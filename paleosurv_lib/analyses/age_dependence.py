@@ -1,6 +1,7 @@
 """How bins and missed fossils move alpha, and the versions of the mammal record that test it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,25 +13,35 @@ from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.binning import bin_occurrences, species_table
 from paleosurv_lib.fossils.record import prepare_record
 from paleosurv_lib.survival.likeliest import likeliest
-from paleosurv_lib.survival.records import simulate_record
+from paleosurv_lib.survival.records import SimulatedRecord, simulate_record
 
 MAMMAL_RECORDS = (
     "2015, as published",
     "2015, no isotope filter",
-    "2022, midpoints",
+    "2015, default rules",
+    "2022, 2-My bins",
     "2022, default rules",
 )
 
 RECORD_MY = 36
 MEAN_LIFE_MY = 4
+_RICHEST = 8
 
 
 class Excavation(NamedTuple):
-    """Some lives, the fossils found of them, and what each likelihood makes of those."""
+    """Some lives, their fossils, the species table of those, and each likelihood's alpha."""
 
     lives: pd.DataFrame
     finds: pd.DataFrame
+    species: pd.DataFrame
     alpha: pd.Series
+
+
+class MammalRecord(NamedTuple):
+    """A species table, and the width of its bins in millions of years."""
+
+    species: pd.DataFrame
+    bin_width: float
 
 
 def bias_curves(
@@ -50,42 +61,58 @@ def bias_curves(
 def excavate(
     alpha: float, bin_width: float, finds_per_my: float, *, n_species: int, seed: int = 0
 ) -> Excavation:
-    """Sample and bin one history, which depends only on alpha and the seed.
+    """Sample and bin one history, which depends only on alpha, its size and the seed.
 
     The rate, at most 8 finds per species per million years, thins one rich set of fossils.
     """
-    richest = 8
-    if not 0 < finds_per_my <= richest:
-        raise InputError(f"finds_per_my must be above 0 and at most {richest}, not {finds_per_my}")
+    if not 0 < finds_per_my <= _RICHEST:
+        raise InputError(f"finds_per_my must be above 0 and at most {_RICHEST}, not {finds_per_my}")
+    truth = _history(alpha, n_species, seed)
+    luck = np.random.default_rng([seed, 1]).uniform(0, _RICHEST, len(truth.occurrences))
+    finds = bin_occurrences(truth.occurrences[luck < finds_per_my], width=bin_width)
+    table = species_table(finds).table
+    table = table[table["cohort"] * bin_width <= RECORD_MY]
+    return Excavation(truth.lives, finds, table, likeliest(table)["alpha"])
+
+
+@lru_cache(maxsize=1)
+def _history(alpha: float, n_species: int, seed: int) -> SimulatedRecord:
     # The record proper follows a lead-in, so that its oldest species can be told from new ones.
-    truth = simulate_record(
+    return simulate_record(
         n_species,
         alpha=alpha,
         mean_life=MEAN_LIFE_MY,
         bins=RECORD_MY + 3 * MEAN_LIFE_MY,
         bin_width=1,
-        sampling_rate=richest,
+        sampling_rate=_RICHEST,
         seed=seed,
     )
-    luck = np.random.default_rng([seed, 1]).uniform(0, richest, len(truth.occurrences))
-    finds = bin_occurrences(truth.occurrences[luck < finds_per_my], width=bin_width)
-    table = species_table(finds).table
-    estimates = likeliest(table[table["cohort"] * bin_width <= RECORD_MY])
-    return Excavation(truth.lives, finds, estimates["alpha"])
+
+
+def risk_by_age(duration: pd.Series, censored: pd.Series, *, oldest: int = 5) -> pd.Series:
+    """Of the species that reach each duration and could outlast it, give the share that do not."""
+    ages = range(1, oldest + 1)
+    ending = np.array([((duration == age) & (censored == 0)).sum() for age in ages])
+    return pd.Series(ending / (ending + [(duration > age).sum() for age in ages]), ages)
 
 
 @cached
-def mammal_record(name: str) -> pd.DataFrame:
-    """Return the species table of one of `MAMMAL_RECORDS`.
+def mammal_record(name: str) -> MammalRecord:
+    """Return one of `MAMMAL_RECORDS`, without the species first found in its youngest bin.
 
-    All but the last have the paper's 2-My bins and midpoint ages. The last is what
-    :func:`~paleosurv_lib.fossils.record.prepare_record` makes of the download.
+    "Default rules" are those of :func:`~paleosurv_lib.fossils.record.prepare_record`, which
+    chooses the bins and leaves out loosely dated finds; they bring no isotope filter. The other
+    records put every find in the 2-My bin of its midpoint, as the paper does.
     """
     if name not in MAMMAL_RECORDS:
         raise InputError(f"The records are {MAMMAL_RECORDS}, not {name!r}.")
     if name.startswith("2015"):
-        return smits.species_table(isotope_filter=name == MAMMAL_RECORDS[0])
-    finds = pbdb.north_american_mammals().table
-    if name == MAMMAL_RECORDS[2]:
-        return species_table(bin_occurrences(finds)).table
-    return prepare_record(finds, since=66).species
+        table = smits.species_table(isotope_filter=name == MAMMAL_RECORDS[0])
+        finds = smits.occurrences().merge(table["species"])
+    else:
+        finds = pbdb.north_american_mammals().table
+        table = species_table(bin_occurrences(finds)).table
+    if not name.endswith("default rules"):
+        return MammalRecord(table, 2.0)
+    record = prepare_record(finds, since=66)
+    return MammalRecord(record.species.query("cohort > 1"), record.bin_width)

@@ -2,28 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from paleosurv_lib.cache import cached
 from paleosurv_lib.datasets import birds
 from paleosurv_lib.datasets.results import stored_result
-from paleosurv_lib.diversity.loss import branch_lengths, loss_curve, random_loss
+from paleosurv_lib.diversity.loss import loss_curve, random_loss
+from paleosurv_lib.files import replacing
+from paleosurv_lib.paths import cache_dir
+from paleosurv_lib.read.newick import write_newick
 from paleosurv_lib.shapes.simulate import simulate_trees
 from paleosurv_lib.tree import Tree
 
 #: The fractions of species lost at which curves are reported.
 EXTINCT = np.linspace(0, 1, 51)
-
-
-class ExcessLoss(NamedTuple):
-    """How much more PD a clade loses rarest first than at random."""
-
-    excess: float
-    """The gap between the two curves, averaged over the whole extinction, as a fraction of PD."""
-    p: float
-    """Its two-sided p value among random orders."""
 
 
 def estimates(kind: str, *, tree: int = 0) -> pd.DataFrame:
@@ -62,14 +57,18 @@ def clade_names() -> pd.Series:
     )
 
 
-def with_ranges(tree: Tree) -> tuple[Tree, pd.Series]:
-    """Prune a group to its species of known range, and give their ranges in the tips' order."""
-    ranges = birds.range_sizes()[list(tree.labels)].dropna()
-    return tree.prune(ranges.index), ranges
-
-
-def loss_curves(tree: Tree, fitted: Mapping[str, float], *, trees: int) -> pd.DataFrame:
+@cached
+def loss_curves(
+    tree: Tree, ranges: pd.Series, model: Mapping[str, float], *, trees: int
+) -> pd.DataFrame:
     """A group's PD loss at each fraction in `EXTINCT`, as it is and as the fitted model has it.
+
+    Parameters
+    ----------
+    tree, ranges
+        A binary tree and ranges by tip label. Species of unknown range are pruned.
+    model
+        The fitted ``beta``, ``alpha`` and ``eta``.
 
     Returns
     -------
@@ -78,13 +77,13 @@ def loss_curves(tree: Tree, fitted: Mapping[str, float], *, trees: int) -> pd.Da
         node ages that the paper uses; and ``dated``, its mean with the real tree's node ages, with
         the ``lower`` and ``upper`` ends of the middle 95% of those trees.
     """
-    tree, ranges = with_ranges(tree)
-    model = {name: fitted[name] for name in ("beta", "alpha", "eta")}
-    simulated = simulate_trees(**model, tips=tree.n_tips, trees=trees, depths="yule", seed=0)
+    tree = tree.prune(ranges[list(tree.labels)].dropna().index)
+    beta, alpha, eta = (model[name] for name in ("beta", "alpha", "eta"))
+    simulated = simulate_trees(beta=beta, alpha=alpha, eta=eta, tips=tree.n_tips, trees=trees)
     dated = [loss_curve(_with_ages_of(tree, one), logs) for one, logs in simulated]
     lower, upper = np.quantile(dated, [0.025, 0.975], axis=0)
     curves = {
-        "rarest": loss_curve(tree, ranges),
+        "rarest": loss_curve(tree, ranges[list(tree.labels)]),
         "random": random_loss(tree),
         "model": np.mean([loss_curve(*one) for one in simulated], axis=0),
         "dated": np.mean(dated, axis=0),
@@ -105,17 +104,18 @@ def _with_ages_of(source: Tree, tree: Tree) -> Tree:
     return replace(tree, length=np.append(0.0, (depth - depth[tree.parent])[1:]))
 
 
-def excess_loss(
-    tree: Tree, abundance: pd.Series, *, orders: int = 1999, seed: int = 0
-) -> ExcessLoss:
-    """Test whether a tree loses PD faster, or more slowly, rarest first than in random orders."""
-    length, n = branch_lengths(tree), tree.n_tips
-    last = np.zeros((tree.n_nodes, orders))
-    last[tree.tips] = np.random.default_rng(seed).permuted(np.indices((n, orders))[0], axis=0)
-    for node in range(tree.n_nodes - 1, 0, -1):
-        np.maximum(last[tree.parent[node]], last[node], out=last[tree.parent[node]])
-    by_chance = length @ (n - last) / length.sum() / n
-    observed = loss_curve(tree, abundance[list(tree.labels)]).sum() / n
-    tail = min((by_chance >= observed - 1e-12).sum(), (by_chance <= observed + 1e-12).sum())
-    p = min(2 * (tail + 1) / (orders + 1), 1.0)
-    return ExcessLoss(float(observed - random_loss(tree).sum() / n), float(p))
+def example_folder(family: str, *, trees: int = 5) -> Path:
+    """Write one family's posterior trees and ranges to the user's cache, as a reader's might be.
+
+    Returns
+    -------
+    pathlib.Path
+        A folder that holds ``trees.nwk``, and ``ranges.csv`` with ``species`` and ``range_km2``.
+    """
+    species = birds.taxonomy().query("family == @family").index
+    folder = cache_dir("examples") / f"{family}-{trees}"
+    lines = [write_newick(tree.prune(species)) + "\n" for tree in birds.posterior_trees()[:trees]]
+    with replacing(folder / "trees.nwk") as newick, replacing(folder / "ranges.csv") as table:
+        newick.write_text("".join(lines), encoding="utf-8")
+        birds.range_sizes()[species].to_csv(table)
+    return folder

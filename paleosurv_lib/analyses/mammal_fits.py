@@ -1,5 +1,6 @@
 """The fits of the North American mammals that chapters share, by name."""
 
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -22,10 +23,11 @@ class Recipe(NamedTuple):
 
     data_set: Literal["as_analysed", "mended"] = "as_analysed"
     covariates: tuple[str, ...] = ("logit_occupancy", *TRAITS)
-    tree: Literal["ours", "author's"] = "ours"
+    tree: Literal["ours", "author's"] | None = "ours"
     likelihood: Likelihood = "paper"
     distribution: Distribution = "weibull"
     varying: tuple[str, ...] = ()
+    chains: int = 4
 
 
 RECIPES = {
@@ -33,11 +35,9 @@ RECIPES = {
     "exponential": Recipe(distribution="exponential"),
     "author_tree": Recipe(tree="author's"),
     "no_occupancy": Recipe(covariates=TRAITS, tree="author's"),
-    "binned": Recipe(likelihood="binned"),
     "mended": Recipe("mended"),
     "mended_traits": Recipe("mended", TRAITS, likelihood="sampled"),
-    "varying": Recipe("mended", TRAITS, likelihood="sampled", varying=TRAITS),
-    "boundary": Recipe("mended", ("log_mass", "diet", "habit_and_period"), likelihood="sampled"),
+    "varying": Recipe("mended", TRAITS, None, "sampled", varying=TRAITS, chains=2),
 }
 
 
@@ -46,8 +46,6 @@ def fitted_species(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     if name not in RECIPES:
         raise InputError(f"no fit is named {name!r}; the names are {some(RECIPES, len(RECIPES))}")
     table = mammal_table(RECIPES[name].data_set)
-    if "habit_and_period" in RECIPES[name].covariates:
-        table = table.assign(habit_and_period=_habit_and_period(table))
     missing = table[list(RECIPES[name].covariates)].isna()
     lacking = missing.any(axis=1)
     reasons = "no " + missing[lacking].idxmax(axis=1)
@@ -64,21 +62,16 @@ def mammal_fit(name: str, *, quick: bool = False) -> SurvivalFit:
     """
     species, _ = fitted_species(name)
     recipe = RECIPES[name]
+    trees = {"ours": partial(mammal_supertree, quick=quick), "author's": author_tree}
     return cached_fit(
         species,
         likelihood=recipe.likelihood,
         covariates=recipe.covariates,
-        tree=mammal_supertree(quick=quick) if recipe.tree == "ours" else author_tree(),
+        tree=trees[recipe.tree]() if recipe.tree else None,
         distribution=recipe.distribution,
         varying=recipe.varying,
-        **(QUICK_SAMPLER if quick else {}),
+        **(QUICK_SAMPLER if quick else {"chains": recipe.chains}),
     )
-
-
-def _habit_and_period(table: pd.DataFrame) -> pd.Series:
-    habit = table["locomotion"].replace(["ground", "scansorial"], "other")
-    neogene = table["cohort"] <= OLDEST_NEOGENE_COHORT
-    return habit + neogene.map({True: ", Neogene", False: ", Paleogene"})
 
 
 #: ``fit_survival``, with its results kept on disk.

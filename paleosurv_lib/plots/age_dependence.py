@@ -15,26 +15,47 @@ _LIKELIHOODS = {"paper": style.VERMILION, "binned": style.ORANGE, "sampled": sty
 _MARKERS = "s^o"
 _SHOWN_LIVES = 22
 
+type _Excavation = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.Series]
 
-def two_biases(tables: Mapping[str, pd.Series]) -> Figure:
-    """Draw the distribution of true lives, then of their spans in bins, one panel each.
 
-    The first series holds lengths of life, in bins, and the others whole numbers of bins.
+def two_biases(
+    lives: pd.DataFrame, finds: Sequence[pd.DataFrame], risks: Mapping[str, pd.Series], width: float
+) -> Figure:
+    """Draw some lives as they were and as each set of `finds` shows them, above the `risks` by age.
+
+    The first of `risks` is the truth, and each of the others belongs to one set of finds.
     """
-    fig, axes = style.figure(1, len(tables), height=2.9, sharex=True, sharey=True)
-    lives = next(iter(tables.values()))
-    edges = np.arange(0, 8.1, 0.25)
-    density = np.histogram(lives, edges)[0] / len(lives) / 0.25
-    for ax, (title, values), colour in zip(axes, tables.items(), style.COLOURS[:3], strict=False):
-        if values is lives:
-            ax.stairs(density, edges, fill=True, color=colour)
-        else:
-            share = values.value_counts(normalize=True)
-            ax.bar(share.index, share, width=0.8, color=colour)
-            ax.stairs(density, edges, color=style.BLACK, linewidth=0.8)
-        ax.set(title=title, xlabel="Life (bins)" if values is lives else "Bins spanned")
-    axes[0].set(xlim=(0, 7.5), xticks=range(8), ylabel="Share of species per bin")
+    fig, axes = style.figure(2, len(risks), height=5.2, sharey="row", height_ratios=[1.25, 1])
+    oldest = 12
+    shown = _some_lives(lives[lives["end_ma"] > 0], oldest, 12)
+    truth = next(iter(risks.values()))
+    for (above, below), found, (title, risk) in zip(
+        axes.T, [None, *finds], risks.items(), strict=True
+    ):
+        above.hlines(shown["y"], shown["origin_ma"], shown["end_ma"], "k", linewidth=1, zorder=3)
+        if found is not None:
+            found = found.merge(shown[["species", "y"]])
+            span = found.groupby("y")["bin"].agg(["max", "min"])
+            length = (span["max"] - span["min"] + 1) * width
+            above.barh(span.index, length, 0.6, (span["min"] - 1) * width, color=style.SKY)
+            above.plot(found["age_ma"], found["y"], "ko", markersize=2.5)
+            above.grid(axis="x", color="0.7", linewidth=0.6)
+        style.time_axis(above, oldest)
+        above.set(title=title, xticks=np.arange(0, oldest + 1, width), yticks=[])
+        below.bar(risk.index, risk, color="0.7" if found is None else style.SKY)
+        below.axhline(truth.mean(), color="k", linestyle="--", linewidth=1)
+        below.set(
+            xticks=risk.index, xlabel="Species' age (bins)" if found is None else "Bins spanned"
+        )
+    axes[0, 0].set(ylabel="Species")
+    axes[1, 0].set(ylabel="Share of survivors that end")
     return fig
+
+
+def _some_lives(lives: pd.DataFrame, oldest: float, count: int) -> pd.DataFrame:
+    """The first lives in the table that began after `oldest`, each with a height ``y``."""
+    shown = lives[lives["origin_ma"] < oldest].head(count)
+    return shown.sort_values("origin_ma", ascending=False).assign(y=range(len(shown)))
 
 
 def bias(estimates: pd.DataFrame) -> Figure:
@@ -54,7 +75,7 @@ def bias(estimates: pd.DataFrame) -> Figure:
 
 
 def excavation_sliders(
-    excavate: Callable[[float, float, float], tuple[pd.DataFrame, pd.DataFrame, pd.Series]],
+    excavate: Callable[[float, float, float], _Excavation],
     *,
     alphas: Sequence[float],
     widths: Sequence[float],
@@ -62,7 +83,7 @@ def excavation_sliders(
 ) -> SliderFigure:
     """Show some lives, their fossils and three estimates of alpha, with sliders.
 
-    ``excavate(alpha, bin width, finds per My)`` returns lives, binned finds and the estimates.
+    ``excavate(alpha, bin width, finds per My)`` returns lives, finds, species and estimates.
     """
     fig, (record, estimate) = style.figure(1, 2, height=4.2, width_ratios=[2.1, 1])
     oldest = 24
@@ -77,9 +98,8 @@ def excavation_sliders(
     fig.legend(loc="outside lower center", ncols=4)
 
     def frame(alpha: float, width: float, rate: float) -> Frame:
-        lives, finds, estimates = excavate(alpha, width, rate)
-        shown = lives[lives["origin_ma"] < oldest].head(_SHOWN_LIVES)
-        shown = shown.sort_values("origin_ma", ascending=False).assign(y=range(len(shown)))
+        lives, finds, _, estimates = excavate(alpha, width, rate)
+        shown = _some_lives(lives, oldest, _SHOWN_LIVES)
         finds = finds.merge(shown[["species", "y"]])
         span = finds.groupby("y")["bin"].agg(["max", "min"])
         edges = np.arange(0, oldest + 1, width)
@@ -138,6 +158,11 @@ def recovery(cells: pd.DataFrame, names: Sequence[str]) -> Figure:
         coverage.plot(100 * rows["coverage"], y, linestyle="", clip_on=False, **look)
     error.axvline(0, color=style.GREY, linewidth=1, linestyle="--")
     coverage.axvline(95, color=style.GREY, linewidth=1, linestyle="--")
+    if error.get_xlim()[1] > 50:  # A scale of ratios keeps small errors visible beside large ones.
+        error.set_xscale(
+            "function", functions=(lambda x: np.log1p(x / 100), lambda x: 100 * np.expm1(x))
+        )
+        error.set_xticks([-20, 0, 20, 50, 100, 200])
     error.set_yticks(range(len(names)), names)
     error.set(xlabel="Error in α (%)", ylim=(len(names) - 0.5, -0.5))
     coverage.set(xlabel="Intervals that cover α (%)", xlim=(0, 100))

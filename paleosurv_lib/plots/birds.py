@@ -100,17 +100,23 @@ def across_trees(summary: pd.DataFrame, posterior: list[pd.DataFrame]) -> Figure
     return fig
 
 
-def clade_losses(curves: Mapping[str, pd.DataFrame]) -> Figure:
-    """Draw the real and the predicted loss of PD in up to six groups."""
-    fig, axes = style.figure(2, 3, height=5.4)
+def clade_losses(curves: Mapping[str, pd.DataFrame], *, columns: int = 3) -> Figure:
+    """Draw the real and the predicted loss of PD, a panel a group."""
+    rows, roomy = -(-len(curves) // columns), columns <= 3
+    fig, axes = style.figure(rows, columns, height=0.8 + 6.8 * rows / columns)
     for ax, (name, table) in zip(axes.flat, curves.items(), strict=False):
         loss_axes(ax)
         band = table.index, table["lower"], table["upper"]
         ax.fill_between(*band, color=style.GREEN, alpha=0.15, linewidth=0)
         for column, look in CURVES.items():
-            ax.plot(table[column], linewidth=1.3, **look)
-        ax.set_title(name, fontsize=9)
+            ax.plot(table[column], linewidth=1.3 if roomy else 0.8, **look)
+        ax.set_title(name, fontsize=9 if roomy else 7.5, pad=2)
+        ax.set(xlabel="", ylabel="", xticklabels=["0", "", "1"], yticklabels=["0", "", "1"])
         ax.label_outer()
+    for ax in axes.flat[len(curves) :]:
+        ax.remove()
+    fig.supxlabel("Fraction of species lost", fontsize=10)
+    fig.supylabel("Fraction of PD lost", fontsize=10)
     legend_above(fig)
     return fig
 

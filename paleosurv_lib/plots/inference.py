@@ -13,18 +13,28 @@ from paleosurv_lib.shapes.posterior import Posterior
 _MARKERS = "os^Dv"
 
 
-def likelihood_curve(values: np.ndarray, logs: np.ndarray, name: str, truth: float) -> Figure:
-    """Draw a log likelihood relative to its peak. That of eta gets a logarithmic axis."""
+def beta_likelihood(betas: np.ndarray, logs: np.ndarray, truth: float) -> Figure:
+    """Draw the log likelihood of beta relative to its peak, and the cut that gives the interval."""
     fig, ax = style.figure(height=3, width=5.6)
-    ax.plot(values, logs - logs.max(), label="Likelihood")
+    ax.plot(betas, logs - logs.max(), label="Likelihood")
     ax.axvline(truth, color=style.VERMILION, linestyle="--", label="True value")
-    if name == "eta":
-        ax.set_xscale("log")
-        ax.set_xticks([0.1, 0.2, 0.5, 1, 2, 5, 10], ["0.1", "0.2", "0.5", "1", "2", "5", "10"])
-    else:
-        ax.axhline(-stats.chi2.ppf(0.95, 1) / 2, color=style.GREY, linestyle=":", label="95% cut")
-    ax.set(xlabel=PARAMETERS[name][0], ylabel="Log likelihood, less its maximum")
+    ax.axhline(-stats.chi2.ppf(0.95, 1) / 2, color=style.GREY, linestyle=":", label="95% cut")
+    ax.set(xlabel=PARAMETERS["beta"][0], ylabel="Log likelihood, less its maximum", ylim=(-10, 1))
     legend_above(fig)
+    return fig
+
+
+def toy_posterior(draws: np.ndarray, exact: pd.Series, truth: float) -> Figure:
+    """Draw the start of a chain for alpha, and all its draws against the exact density."""
+    fig, (left, right) = style.figure(1, 2, height=3, sharey=True, width_ratios=[3, 2])
+    right.hist(draws, 40, density=True, orientation="horizontal", color=style.SKY, label="Draws")
+    right.plot(exact, exact.index, color=style.BLACK, label="Exact")
+    left.plot(draws[:600], linewidth=0.8)
+    for ax in (left, right):
+        ax.axhline(truth, color=style.VERMILION, linestyle="--", label="True value")
+    left.set(xlabel="Sweep", ylabel=PARAMETERS["alpha"][0], ylim=(draws.min(), draws.max()))
+    right.set(xlabel="Posterior density")
+    fig.legend(*right.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return fig
 
 
@@ -65,19 +75,17 @@ def chains(fit: Posterior, truth: dict[str, float]) -> Figure:
 def calibration(table: pd.DataFrame) -> Figure:
     """Draw how far the truth's position in the posterior is from uniform, for each kind of fit."""
     fig, axes = style.figure(1, 2, height=3.4, sharey=True)
-    grid, looks = (
-        np.linspace(0, 1, 101),
-        dict(zip(table["fit"].unique(), style_cycle(), strict=False)),
-    )
+    grid = np.linspace(0, 1, 101)
+    looks = dict(zip(table["fit"].unique(), style_cycle(), strict=False))
     for ax, (name, fits) in zip(axes, table.groupby("parameter"), strict=True):
         for fit, rows in fits.groupby("fit", sort=False):
             below = stats.ecdf(rows["position"]).cdf.evaluate(grid)
-            ax.plot(grid, below - grid, label=fit.capitalize(), **looks[fit])
+            ax.plot(grid, below - grid, label=fit, **looks[fit])
         limit = stats.kstwo.ppf(0.95, fits.groupby("fit").size().min())
         ax.axhspan(-limit, limit, color="0.92", zorder=0)
         ax.set(title=PARAMETERS[name][0], xlabel="Share of the draws below the truth")
     axes[0].set(ylabel="Share of trees, less that expected", ylim=(-0.2, 0.2))
-    legend_above(fig)
+    fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return fig
 
 

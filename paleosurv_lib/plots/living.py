@@ -28,16 +28,16 @@ def share_recovery(estimates: pd.DataFrame) -> Figure:
     return fig
 
 
-def agreements(draws: Mapping[str, pd.Series]) -> Figure:
-    """Draw a histogram for each named set of rank correlations."""
+def agreements(draws: Mapping[str, pd.Series], observed: float) -> Figure:
+    """Draw a histogram for each named set of simulated rank correlations, and the real one."""
     fig, ax = style.figure(height=3.2)
     edges = np.histogram_bin_edges(np.concatenate(list(draws.values())), bins=45)
     for (name, values), look in zip(draws.items(), style_cycle(), strict=False):
         heights = np.histogram(values, edges)[0] / len(values)
         ax.stairs(heights, edges, fill=True, color=look["color"], alpha=0.2)
         ax.stairs(heights, edges, label=name, **look)
-    ax.axvline(0, color=style.GREY, linewidth=0.8)
-    ax.set(xlabel="Rank correlation of fossil score with threat", ylabel="Share of posterior draws")
+    ax.axvline(observed, color=style.BLACK, linewidth=2, label="The real Red List")
+    ax.set(xlabel="Rank correlation of fossil score with threat", ylabel="Share of simulated lists")
     legend_above(fig)
     return fig
 

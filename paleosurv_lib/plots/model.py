@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from paleosurv_lib.plots import style
 from paleosurv_lib.plots.loss import legend_above, style_cycle
@@ -67,7 +68,7 @@ def thin_ice_map(
     """
     labels = {"beta": "Balance β", "alpha": "Ranking α", "eta": "Abundance η"}
     fig, axes = style.figure(
-        len(values) // 3, 3, height=0.9 + 0.8 * len(values), sharex=True, sharey=True
+        len(values) // 3, 3, height=1.5 + 0.7 * len(values), sharex=True, sharey=True
     )
     for ax, value in zip(axes.flat, values, strict=True):
         rows = table[table[panel] == value]
@@ -78,11 +79,17 @@ def thin_ice_map(
         fine = np.meshgrid(*(np.linspace(axis.min(), axis.max(), 600) for axis in grid[:2]))
         zone = stated_zone(**{x: fine[0], y: fine[1], panel: value}).astype(float)
         ax.contour(*fine, zone, levels=[0.5], colors=style.VERMILION, linestyles="--", linewidths=2)
-        ax.set(title=f"{labels[panel][-1]} = {value:g}", xlabel=labels[x], ylabel=labels[y])
+        ax.set(xlabel=labels[x], ylabel=labels[y])
+        ax.set_title(f"{labels[panel][-1]} = {value:g}".replace("-", "−"))
         if x == "beta":
             beta_axis(ax, "x")
         ax.label_outer()
     bar = fig.colorbar(fill, ax=axes, location="top", shrink=0.7, aspect=35)
     bar.set_label("PD lost with the rarest 10% of species (%)")
     bar.ax.axvline(100 * EARLY_LOSS, color="black", linewidth=2)
+    edges = [
+        Line2D([], [], color="black", linewidth=2, label=f"Computed edge: {EARLY_LOSS:.0%}"),
+        Line2D([], [], color=style.VERMILION, linewidth=2, linestyle="--", label="The paper's edge"),
+    ]
+    fig.legend(handles=edges, loc="outside lower center", ncols=2)
     return fig

@@ -46,7 +46,7 @@ def effects_by_world(results: pd.DataFrame, truth: Mapping[str, float]) -> Figur
         ax.axvline(truth[world], color="black", linestyle="--", linewidth=1)
         ax.set_yticks(range(measures.ngroups), [name for name, _ in measures])
         ax.set_ylim(measures.ngroups - 0.5, -0.5)
-        ax.set_title(world.capitalize(), fontsize=9)
+        ax.set_title(world, fontsize=9)
     fig.supxlabel(_EFFECT, fontsize=10)
     return fig
 

@@ -1,6 +1,6 @@
 """All the estimates for one real tree, with its ties, polytomies and missing abundances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.shapes.beta import BetaEstimate, estimate_beta
+from paleosurv_lib.shapes.beta import HIGHEST, LOWEST, estimate_beta, log_likelihood
 from paleosurv_lib.shapes.posterior import Posterior, sample_posterior
 from paleosurv_lib.shapes.ranking import Ranking, count_doubts, rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
@@ -39,31 +39,29 @@ class TreeFit(NamedTuple):
     """The permutation test, if there were abundances."""
 
 
-def plausible_betas(beta: BetaEstimate) -> np.ndarray:
-    """`VERSIONS` equally likely values that span beta's uncertainty, the estimate in the middle.
+def plausible_betas(rankings: Sequence[Ranking]) -> np.ndarray:
+    """`VERSIONS` values that span the uncertainty of one tree's beta, the likeliest in the middle.
 
     With beta held at its estimate, eta's interval is too narrow: a lower beta and a higher eta
     both make sisters more unequal in abundance, so an error in one becomes an error in the other.
+    The signed root of the likelihood ratio is nearly a standard normal variate, however lopsided
+    the likelihood is. The values put it at evenly spaced quantiles, scaled to a variance of one.
     """
+    counts = np.mean([np.bincount(ranking.clade_size) for ranking in rankings], axis=0)
+    grid = np.geomspace(LOWEST + 2.2, HIGHEST + 2.2, 400) - 2.2
+    logs = np.array([log_likelihood(beta, counts) for beta in grid])
+    root = np.sign(grid - grid[logs.argmax()]) * np.sqrt(2 * (logs.max() - logs))
     scores = special.ndtri((np.arange(VERSIONS) + 0.5) / VERSIONS)
-    return _beta_at(scores / scores.std(), beta)
-
-
-def _beta_at(scores: np.ndarray, beta: BetaEstimate) -> np.ndarray:
-    """The values of beta that lie so many standard errors from the estimate."""
-    ends = special.ndtri([0.026, 0.5, 0.974])
-    return np.interp(scores, ends, [beta.lower, beta.estimate, beta.upper])
+    return np.interp(scores / scores.std(), np.maximum.accumulate(root), grid)
 
 
 def fit_beta(tree: Tree, *, seed: int = 0) -> TreeFit:
     """Estimate beta alone, which needs no branch lengths."""
-    return _beta_fit(tree, estimate_beta(tree, seed=seed))
-
-
-def _beta_fit(tree: Tree, beta: BetaEstimate) -> TreeFit:
+    beta = estimate_beta(tree, seed=seed)
     row = [beta.estimate, beta.lower, beta.upper, np.nan, np.nan, beta.estimate]
     summary = pd.DataFrame([row], pd.Index(["beta"], name="parameter"), COLUMNS)
-    quantiles = _beta_at(special.ndtri(_LEVELS), beta)
+    scores = special.ndtri(_LEVELS), special.ndtri([0.026, 0.5, 0.974])
+    quantiles = np.interp(*scores, [beta.lower, beta.estimate, beta.upper])
     counts = {
         "Polytomies, resolved at random": tree.polytomies,
         "Estimates of beta at an end of (-2, 10], which are only bounds": int(beta.at_boundary),
@@ -95,10 +93,10 @@ def fit_tree(
         `sample_posterior`, perhaps with some of its options set.
     """
     rng = np.random.default_rng(seed)
-    balance, doubts = estimate_beta(tree, seed=seed), count_doubts(tree)
-    summary, quantiles, counts, *_ = _beta_fit(tree, balance)
-    beta = balance.estimate if hold_beta else plausible_betas(balance)
+    summary, quantiles, counts, *_ = fit_beta(tree, seed=seed)
+    doubts = count_doubts(tree)
     rankings = [rank_nodes(tree, rng) for _ in range(VERSIONS)]
+    beta = summary.estimate["beta"] if hold_beta else plausible_betas(rankings)
     versions = [(ranking, log_abundances(ranking, abundance)) for ranking in rankings]
     distinct = versions if any(doubts) or not hold_beta else versions[:1]
     fit = sample(distinct, beta, seed=int(rng.integers(2**63)))

@@ -40,13 +40,13 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     )
     if task["fit"] == "a third missing":
         logs[rng.permutation(len(logs))[::3]] = np.nan
-    beta = task["beta"]
+    beta, ranking = task["beta"], rank_nodes(tree, rng)
     if task["fit"] == "beta estimated":
         beta = estimate_beta(tree).estimate
     elif task["fit"] == "beta uncertain":
-        beta = plausible_betas(estimate_beta(tree))
+        beta = plausible_betas([ranking])
     fit = sample_posterior(
-        [(rank_nodes(tree, rng), None if task["fit"] == "alone" else logs)] * np.size(beta),
+        [(ranking, None if task["fit"] == "alone" else logs)] * np.size(beta),
         beta,
         seed=seed,
         least_eta=SETTINGS["least_eta"],

@@ -20,7 +20,7 @@ def tasks() -> list[Task]:
 
 def work(task: Task, seed: int) -> pd.DataFrame:
     """Return the default fit's summary, followed by each bin's sampling rate."""
-    table = mammal_record(task["record"])
+    table = mammal_record(task["record"]).species
     fit = fit_survival(table, likelihood="sampled", seed=seed, **SAMPLER)
     quantiles = np.quantile(fit.draws("bin_sampling_rate"), [0.5, 0.025, 0.975], axis=0)
     bins = pd.DataFrame(quantiles.T, columns=["estimate", "lower", "upper"])

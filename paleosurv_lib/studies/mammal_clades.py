@@ -1,4 +1,7 @@
-"""beta, alpha and eta for every large clade of mammals, on the DNA-only tree."""
+"""beta, alpha and eta for every large clade of mammals, on the DNA-only tree.
+
+As for the birds, alpha and eta are fitted with beta held at its estimate.
+"""
 
 from functools import partial
 
@@ -21,7 +24,7 @@ def _work(task: Task, seed: int) -> pd.DataFrame:
     sample = partial(
         sample_posterior, effective=SETTINGS["effective"], max_sweeps=SETTINGS["max_sweeps"]
     )
-    fit = fit_tree(tree, ranges, seed=seed, sample=sample)
+    fit = fit_tree(tree, ranges, seed=seed, hold_beta=True, sample=sample)
     table = fit.summary.round(3).round({"ess": 0}).reset_index()
     return table.assign(converged=int(fit.converged), tips=tree.n_tips)
 

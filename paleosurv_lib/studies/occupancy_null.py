@@ -88,16 +88,20 @@ def simulate_dig(world: World, *, n_species: int = SPECIES, seed: int = 0) -> Di
     return Dig(scatter_finds(finds, sites, radius, seed=int(rng.integers(2**31))), table, radius)
 
 
-def dig_effects(dig: Dig, *, seed: int = 0) -> pd.DataFrame:
-    """Estimate the effect of range in a simulated record, by each of four measures."""
+def dig_measures(dig: Dig, *, seed: int = 0) -> dict[str, pd.Series]:
+    """Measure the range of each simulated species in four ways."""
     cells = presences(dig.finds).groupby(["species", "bin"]).size()
-    measures = {
+    return {
         "paper": occupancy(dig.finds, measure="paper", seed=seed),
         "first-bin cells": np.log(cells.groupby("species").last()),
         "spread": occupancy(dig.finds),
         "true radius": np.log(dig.radius_km),
     }
-    return _effects(dig.species, measures)
+
+
+def dig_effects(dig: Dig, *, seed: int = 0) -> pd.DataFrame:
+    """Estimate the effect of range in a simulated record, by each of :func:`dig_measures`."""
+    return _effects(dig.species, dig_measures(dig, seed=seed))
 
 
 def reshuffled_mammals(radius_km: float, *, seed: int = 0) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Whether a fit in which range also changes the sampling rate tells its two effects apart.
 
-It uses the worlds of :mod:`~paleosurv_lib.studies.occupancy_null` in which wide ranges leave more
-fossils.
+It refits records of :mod:`~paleosurv_lib.studies.occupancy_null` in which wide ranges leave more
+fossils: those of the one null that the default measure fails, and those with a true effect.
 """
 
 import numpy as np
@@ -10,13 +10,15 @@ import pandas as pd
 from paleosurv_lib.analyses.single_effect import single_effect
 from paleosurv_lib.fossils.occupancy import occupancy
 from paleosurv_lib.studies import occupancy_null
-from paleosurv_lib.studies.occupancy_null import REPLICATES, WORLDS, simulate_dig
+from paleosurv_lib.studies.occupancy_null import WORLDS, simulate_dig
 from paleosurv_lib.studies.runner import Study, Task
+
+REPLICATES = 20
+LINKED = ("no effect, the same in a poor record", "range protects, and leaves more fossils")
 
 
 def _tasks() -> list[Task]:
-    linked = [name for name, world in WORLDS.items() if world.range_brings_finds]
-    return [{"world": name, "replicate": i} for name in linked for i in range(REPLICATES)]
+    return [{"world": name, "replicate": i} for name in LINKED for i in range(REPLICATES)]
 
 
 def _work(task: Task, seed: int) -> pd.DataFrame:

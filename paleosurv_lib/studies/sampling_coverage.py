@@ -59,12 +59,12 @@ def tasks() -> list[Task]:
     """List the scenarios, each with its true alpha, sampling rate, fitted model and repeats."""
     alphas = (0.7, 1.0, 1.5)
     departures = ("species 0.5", "species 1", "cohorts", "young clade")
-    datings = ("mammal ages, 2 My", "mammal ages", "stages")
     plan = [
         *[("steady", rate, "by_bin", 50) for rate in (1, 3, np.inf)],
         *[("threefold", 1.2, model, 50) for model in ("by_bin", "constant")],
-        *[(scenario, 1.2, "by_bin", 15) for scenario in departures + datings],
-        ("mammal ages, 2 My", 1.2, "constant", 15),
+        *[(scenario, 1.2, "by_bin", 15) for scenario in departures],
+        *[(scenario, 1.2, "by_bin", 30) for scenario in ("mammal ages", "stages")],
+        *[("mammal ages, 2 My", 1.2, model, 15) for model in ("by_bin", "constant")],
     ]
     return [
         {"scenario": scenario, "alpha": alpha, "rate": float(rate), "sampling": model, "repeat": k}

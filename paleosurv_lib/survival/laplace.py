@@ -11,13 +11,16 @@ from numpyro import handlers
 from numpyro.infer import init_to_feasible
 from numpyro.infer.util import constrain_fn, potential_energy
 from scipy.optimize import approx_fprime, minimize
+from scipy.special import logit, softmax
 from scipy.stats import norm
 
 from paleosurv_lib.survival import sampled
 from paleosurv_lib.survival.design import build_design
 from paleosurv_lib.survival.model import ModelData, model, model_data
 
-_ATTEMPTS = 3
+_QUANTILES = (0.5, 0.025, 0.975)
+_RATES = 40
+_NEWTON_STEPS = 10
 
 
 def approximate_fit(
@@ -34,16 +37,12 @@ def approximate_fit(
     Returns
     -------
     DataFrame
-        ``parameter``, ``estimate`` (at the mode), and a 95% interval, ``lower`` and ``upper``,
+        ``parameter``, ``estimate`` (the median), and a 95% interval, ``lower`` and ``upper``,
         which is NaN if no mode was found.
     """
     design = build_design(species, covariates=covariates)
     record = sampled.prepare(design.species, sampling=sampling)
     data = jax.device_put(model_data(design, record, likelihood="sampled", weibull=True))
-
-    def energy(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient, _ = jax.device_get(_evaluate(point, data))
-        return value, gradient
 
     def slopes(point: np.ndarray) -> np.ndarray:
         return np.concatenate(jax.device_get(_evaluate(point, data)[1:]))
@@ -52,22 +51,54 @@ def approximate_fit(
     size = len(start)
     # A first step of unit length would leave the region that the data allow.
     options = {"gtol": 0.02, "hess_inv0": np.eye(size) / np.sqrt(len(species))}
-    mode, rng = start, np.random.default_rng(0)
-    for _ in range(_ATTEMPTS):
-        mode = minimize(energy, mode, jac=True, method="BFGS", options=options).x
-        gradient, centre = np.split(slopes(mode), [size])
-        hessian, jacobian = np.split(approx_fprime(mode, slopes, 1e-3), [size])
-        covariance = np.linalg.inv((hessian + hessian.T) / 2)
-        found = np.linalg.eigvalsh(covariance).min() > 0 and gradient @ covariance @ gradient < 0.1
-        if found:
-            break
-        mode = mode + rng.normal(0, 0.1, size)
-    sd = np.sqrt(np.diag(jacobian @ covariance @ jacobian.T)) if found else np.nan * centre
-    rows = centre[:, None] + sd[:, None] * norm.ppf([0.025, 0.975])
-    rows = np.column_stack([centre, rows])
+    mode = minimize(_energy, start, (data,), jac=True, method="BFGS", options=options).x
+    gradient, centre = np.split(slopes(mode), [size])
+    hessian, jacobian = np.split(approx_fprime(mode, slopes, 1e-3), [size])
+    hessian = (hessian + hessian.T) / 2
+    covariance = np.linalg.inv(hessian)
+    if np.linalg.eigvalsh(hessian).min() <= 0 or gradient @ covariance @ gradient > 0.1:
+        rows = np.column_stack([centre, np.full((len(centre), 2), np.nan)])
+    elif record.missed.any():
+        sd = np.sqrt(np.diag(jacobian @ covariance @ jacobian.T))
+        rows = centre[:, None] + sd[:, None] * norm.ppf(_QUANTILES)
+    else:
+        rows = _over_sampling_rates(data, mode[:-1], hessian[:-1, :-1], jacobian[:, :-1])
     rows[0] = np.exp(rows[0])
     table = pd.DataFrame(rows, ["alpha", *design.matrix], ["estimate", "lower", "upper"])
     return table.reset_index(names="parameter")
+
+
+def _over_sampling_rates(
+    data: ModelData, others: np.ndarray, hessian: np.ndarray, jacobian: np.ndarray
+) -> np.ndarray:
+    """Quantiles of a mixture of normal curves, one for each sampling rate of a grid.
+
+    Without a gap, the posterior of the rate is a plateau from its lower bound to the end of the
+    prior. The mode is at the plateau's lower edge, where alpha is highest, so it would mislead.
+    The rate is the last coordinate; the arguments hold the others, at the mode.
+    """
+    covariance = np.linalg.inv(hessian)
+    centres, log_weights = [], []
+    for share in (np.arange(_RATES, 0, -1) - 0.5) / _RATES:  # of the way through the rate's prior
+        for _ in range(_NEWTON_STEPS):
+            value, gradient, centre = jax.device_get(_evaluate(np.r_[others, logit(share)], data))
+            step = covariance @ gradient[:-1]
+            others = others - step
+            if gradient[:-1] @ step < 0.01:
+                break
+        centres.append(centre - jacobian @ step)
+        log_weights.append(-value - np.log(share * (1 - share)))
+        if log_weights[-1] < max(log_weights) - 10:
+            break
+    sd = np.sqrt(np.diag(jacobian @ covariance @ jacobian.T))
+    grid = np.linspace(np.min(centres, 0) - 3 * sd, np.max(centres, 0) + 3 * sd, 200)
+    below = np.tensordot(softmax(log_weights), norm.cdf(grid, np.array(centres)[:, None], sd), 1)
+    return np.array([np.interp(_QUANTILES, *pair) for pair in zip(below.T, grid.T, strict=True)])
+
+
+def _energy(point: np.ndarray, data: ModelData) -> tuple[float, np.ndarray]:
+    value, gradient, _ = jax.device_get(_evaluate(point, data))
+    return value, gradient
 
 
 def _origin(data: ModelData) -> dict[str, jax.Array]:

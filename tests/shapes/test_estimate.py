@@ -8,9 +8,11 @@ import pytest
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.plots.shape import shape_summary
 from paleosurv_lib.read.newick import parse_newick
+from paleosurv_lib.shapes.beta import clade_counts, estimate_beta, log_likelihood
 from paleosurv_lib.shapes.estimate import estimate_shape
+from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
-from paleosurv_lib.shapes.tree_fit import fit_tree
+from paleosurv_lib.shapes.tree_fit import fit_tree, plausible_betas
 
 quick = partial(estimate_shape, effective=50)
 
@@ -30,6 +32,14 @@ def test_the_defaults_converge_on_the_truth(clade):
         assert table.lower[name] < truth < table.upper[name]
     pd.testing.assert_frame_equal(result.pooled, result.summary.drop(columns="tree"))
     assert len(shape_summary(result.summary).axes) == 3
+
+
+def test_the_plausible_betas_lie_one_standard_error_from_the_estimate_on_average(clade):
+    betas = plausible_betas([rank_nodes(clade.tree, np.random.default_rng(0))])
+    logs = np.array([log_likelihood(beta, clade_counts(clade.tree)) for beta in betas])
+    assert betas[2] == pytest.approx(estimate_beta(clade.tree).estimate, abs=0.03)
+    assert (np.diff(betas) > 0).all()
+    assert np.mean(2 * (logs[2] - logs)) == pytest.approx(1, abs=0.02)
 
 
 def test_the_uncertainty_of_beta_widens_the_interval_of_eta(clade):

@@ -1,8 +1,13 @@
+import numpy as np
 import pandas as pd
+import pytest
+from scipy.stats import binom
 
 from paleosurv_lib.datasets.results import stored_result
 from paleosurv_lib.studies import sampling_coverage
 from paleosurv_lib.studies.runner import run_task
+from paleosurv_lib.survival.laplace import approximate_fit
+from paleosurv_lib.survival.likeliest import likeliest
 
 
 def test_intervals_cover_when_sampling_varies_threefold():
@@ -14,6 +19,23 @@ def test_intervals_cover_when_sampling_varies_threefold():
     assert (cells.coverage >= 0.8).all()
     assert (abs(cells.estimate - cells.truth) < 0.08).all()
     assert cells.width.between(2.5 * cells.sd, 6 * cells.sd).all()
+
+
+def test_a_complete_record_gives_the_alpha_of_the_binned_likelihood():
+    """The posterior's mode, at the lowest rate that leaves no gap, is some 7% above it."""
+    tables = [sampling_coverage.record("steady", 1.5, np.inf, seed) for seed in range(4)]
+    ratios = [approximate_fit(t).estimate[0] / likeliest(t).alpha["binned"] for t in tables]
+    assert np.mean(ratios) == pytest.approx(1, abs=0.04)
+
+
+def test_the_stored_intervals_cover_wherever_the_model_holds():
+    cells = stored_result("sampling_coverage").query(
+        "scenario in ('steady', 'threefold') and sampling == 'by_bin'"
+    )
+    assert len(cells) == 24
+    assert (cells.failed == 0).all()
+    assert (cells.coverage * cells.records >= binom.ppf(0.001, cells.records, 0.95)).all()
+    assert cells.groupby("parameter").coverage.mean().between(0.92, 0.98).all()
 
 
 def test_the_stored_check_finds_the_approximation_close_to_the_sampler():

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from paleosurv_lib.analyses.age_dependence import MAMMAL_RECORDS, excavate, mammal_record
+from paleosurv_lib.analyses.age_dependence import (
+    MAMMAL_RECORDS,
+    excavate,
+    mammal_record,
+    risk_by_age,
+)
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.survival.likeliest import likeliest
 from paleosurv_lib.survival.records import simulate_record
@@ -21,6 +26,13 @@ def test_an_excavation_samples_one_history():
     assert set(poor.finds.index) < set(rich.finds.index)
 
 
+def test_risk_by_age_matches_the_exponential_formulas():
+    table = simulate_record(20_000, sampling_rate=np.inf).species
+    first, later = 1 + np.expm1(-0.5) / 0.5, -np.expm1(-0.5)
+    risk = risk_by_age(table.duration, table.censored, oldest=3)
+    np.testing.assert_allclose(risk, [first, later, later], atol=0.015)
+
+
 def test_refuses_a_record_numbered_forwards():
     table = simulate_record(50).species
     with pytest.raises(InputError, match="cohorts"):
@@ -28,7 +40,7 @@ def test_refuses_a_record_numbered_forwards():
 
 
 def test_the_mammals_match_an_independent_fit(real_data):
-    table = mammal_record(MAMMAL_RECORDS[0])
+    table = mammal_record(MAMMAL_RECORDS[0]).species
     for rate, alpha in {1.07: 1.66, 1.5: 1.42, 3: 1.13}.items():
         found = likeliest(table, sampling_rate=rate).alpha
         np.testing.assert_allclose(found, [1.19, 0.86, alpha], atol=0.01)

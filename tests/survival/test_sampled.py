@@ -81,6 +81,22 @@ def test_every_pattern_of_finds_has_its_simulated_frequency(alpha):
     assert chi2.sf(((counts["count"] - expected) ** 2 / expected).sum(), 31 - 5) > 0.001
 
 
+def test_long_survivors_keep_their_whole_chance_when_risk_falls_with_age():
+    """Having reached old age, these are likelier to be seen again than a newborn is to be seen."""
+    patterns = [np.flatnonzero(code >> np.arange(5) & 1)[::-1] + 1 for code in range(32)]
+    found_in = [[6, *bins] for bins in patterns]
+    table = pd.DataFrame(
+        {
+            "found_in": [" ".join(map(str, bins)) for bins in found_in],
+            "duration": [7 - bins[-1] for bins in found_in],
+            "censored": [int(bins[-1] == 1) for bins in found_in],
+        }
+    )
+    record = sampled.prepare(table, sampling="by_bin")
+    chances = np.exp(log_likelihood(record, np.zeros(32), 0.5, np.array([0.5, 1, 1, 1, 1, 3])))
+    assert chances.sum() == pytest.approx(1, abs=1e-4)
+
+
 def test_chances_sum_to_one_when_the_search_goes_on_past_the_last_bin():
     table = pd.DataFrame(
         {
@@ -149,3 +165,12 @@ def test_says_when_the_rate_is_not_identified():
     assert "no species spans three bins" in reported(patchy.query("duration < 3"), [1, 900])[1]
     assert "poorly identified" in reported(patchy, [0.1, 8])[1]
     assert reported(patchy, [0.9, 1.1])[1] == ""
+
+
+def test_a_fit_says_when_it_can_identify_neither_the_rate_nor_alpha():
+    table = simulate_record(60, mean_life=0.3, bins=4, sampling_rate=1).species
+    table = table.query("duration < 3")
+    fit = fit_survival(table, likelihood="sampled", chains=1, draws=300, max_draws=300)
+    notes = " ".join(fit.notes)
+    assert "sampling rate is not identified" in notes
+    assert "do not identify alpha" in notes

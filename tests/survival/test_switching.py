@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from paleosurv_lib.errors import InputError
+from paleosurv_lib.survival.switching import switching_record
+
+
+def test_each_period_has_its_own_effect():
+    table = switching_record(
+        20_000, before={"x": 0.8}, after={"x": -0.8}, switch=10, bins=20, sampling_rate=np.inf
+    )
+    assert table["species"].is_unique
+    assert len(table) == pytest.approx(20_000, rel=0.03)
+    table = table[table["cohort"] > 1]
+    for young, effect in {False: 0.8, True: -0.8}.items():
+        period = table[(table["cohort"] <= 10) == young]
+        # An exponential life that starts anywhere in a bin outlasts it with this chance.
+        rate = np.exp(effect * period["x"]) / 2
+        surprise = (period["duration"] > 1) + np.expm1(-rate) / rate
+        assert surprise.groupby(period["x"] > 0).mean().abs().max() < 0.02
+
+
+@pytest.mark.parametrize(("after", "switch"), [({"y": 0}, 5), ({"x": 0}, 0), ({"x": 0}, 10)])
+def test_refuses_bad_settings(after, switch):
+    with pytest.raises(InputError):
+        switching_record(100, before={"x": 0}, after=after, switch=switch, bins=10)
