@@ -9,8 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from paleosurv_lib.plots import style
-from paleosurv_lib.plots.loss import legend_above, style_cycle
+from paleosurv_lib.plots.loss import legend_above, loss_axes, style_cycle
+from paleosurv_lib.plots.sliders import Frame, Line, SliderFigure, slider_figure
 from paleosurv_lib.shapes.zone import EARLY_LOSS, stated_zone
+
+_LABELS = {"beta": "Balance β", "alpha": "Ranking α", "eta": "Abundance η"}
 
 
 def line_panels(
@@ -66,7 +69,6 @@ def thin_ice_map(
 
     The solid contour is the computed boundary. The dashed line is the paper's.
     """
-    labels = {"beta": "Balance β", "alpha": "Ranking α", "eta": "Abundance η"}
     fig, axes = style.figure(
         len(values) // 3, 3, height=1.5 + 0.7 * len(values), sharex=True, sharey=True
     )
@@ -79,8 +81,8 @@ def thin_ice_map(
         fine = np.meshgrid(*(np.linspace(axis.min(), axis.max(), 600) for axis in grid[:2]))
         zone = stated_zone(**{x: fine[0], y: fine[1], panel: value}).astype(float)
         ax.contour(*fine, zone, levels=[0.5], colors=style.VERMILION, linestyles="--", linewidths=2)
-        ax.set(xlabel=labels[x], ylabel=labels[y])
-        ax.set_title(f"{labels[panel][-1]} = {value:g}".replace("-", "−"))
+        ax.set(xlabel=_LABELS[x], ylabel=_LABELS[y])
+        ax.set_title(f"{_LABELS[panel][-1]} = {value:g}".replace("-", "−"))
         if x == "beta":
             beta_axis(ax, "x")
         ax.label_outer()
@@ -89,7 +91,38 @@ def thin_ice_map(
     bar.ax.axvline(100 * EARLY_LOSS, color="black", linewidth=2)
     edges = [
         Line2D([], [], color="black", linewidth=2, label=f"Computed edge: {EARLY_LOSS:.0%}"),
-        Line2D([], [], color=style.VERMILION, linewidth=2, linestyle="--", label="The paper's edge"),
+        Line2D(
+            [], [], color=style.VERMILION, linewidth=2, ls="--", label="The paper's edge"
+        ),
     ]
     fig.legend(handles=edges, loc="outside lower center", ncols=2)
     return fig
+
+
+def loss_sliders(rarest: pd.DataFrame, random: pd.DataFrame) -> SliderFigure:
+    """Show loss curves with sliders: `rarest` by beta, alpha and eta; `random` by the first two."""
+    fig, ax = style.figure(width=5.4, height=4.4)
+    loss_axes(ax)
+    ax.plot([], [], color=style.VERMILION, linewidth=2.5, label="Rarest first")
+    ax.plot([], [], color=style.BLUE, linewidth=1.2, label="Random order")
+    ax.legend(loc="upper left")
+
+    def frame(beta: float, alpha: float, eta: float) -> Frame:
+        curve, chance = rarest.loc[beta, alpha, eta], random.loc[beta, alpha]
+        ice = "thin ice" if curve[0.1] >= EARLY_LOSS else "not thin ice"
+        return Frame(
+            [
+                Line(ax, chance.index[::2], chance[::2], style.BLUE, 1.2),
+                Line(ax, curve.index[::2], curve[::2], style.VERMILION, 2.5),
+            ],
+            f"The rarest 10% of species take {curve[0.1]:.1%} of the PD ({ice}), "
+            f"and the rarest half take {curve[0.5]:.0%}.",
+        )
+
+    return slider_figure(
+        fig,
+        {label: list(rarest.index.unique(name)) for name, label in _LABELS.items()},
+        frame,
+        start=(0, 1, 1),
+        alt="PD lost against species lost, rarest first and in random order.",
+    )

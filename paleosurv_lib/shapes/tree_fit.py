@@ -1,6 +1,7 @@
 """All the estimates for one real tree, with its ties, polytomies and missing abundances."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from scipy import special
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.shapes.beta import HIGHEST, LOWEST, estimate_beta, log_likelihood
+from paleosurv_lib.shapes.beta import estimate_beta
+from paleosurv_lib.shapes.mixing import sample_over_beta
 from paleosurv_lib.shapes.posterior import Posterior, sample_posterior
 from paleosurv_lib.shapes.ranking import Ranking, count_doubts, rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
@@ -37,22 +39,6 @@ class TreeFit(NamedTuple):
     """Whether every sampled parameter converged."""
     signal: AbundanceSignal | None = None
     """The permutation test, if there were abundances."""
-
-
-def plausible_betas(rankings: Sequence[Ranking]) -> np.ndarray:
-    """`VERSIONS` values that span the uncertainty of one tree's beta, the likeliest in the middle.
-
-    With beta held at its estimate, eta's interval is too narrow: a lower beta and a higher eta
-    both make sisters more unequal in abundance, so an error in one becomes an error in the other.
-    The signed root of the likelihood ratio is nearly a standard normal variate, however lopsided
-    the likelihood is. The values put it at evenly spaced quantiles, scaled to a variance of one.
-    """
-    counts = np.mean([np.bincount(ranking.clade_size) for ranking in rankings], axis=0)
-    grid = np.geomspace(LOWEST + 2.2, HIGHEST + 2.2, 400) - 2.2
-    logs = np.array([log_likelihood(beta, counts) for beta in grid])
-    root = np.sign(grid - grid[logs.argmax()]) * np.sqrt(2 * (logs.max() - logs))
-    scores = special.ndtri((np.arange(VERSIONS) + 0.5) / VERSIONS)
-    return np.interp(scores / scores.std(), np.maximum.accumulate(root), grid)
 
 
 def fit_beta(tree: Tree, *, seed: int = 0) -> TreeFit:
@@ -87,8 +73,8 @@ def fit_tree(
     shuffle
         Whether to estimate ``eta_shuffled``, which about doubles the work.
     hold_beta
-        Treat the estimate of beta as exact, as Maliet, Gascuel and Lambert do. Otherwise the
-        posteriors at `plausible_betas` are mixed.
+        Treat the estimate of beta as exact, as Maliet, Gascuel and Lambert do. Otherwise its
+        uncertainty is carried into alpha and eta.
     sample
         `sample_posterior`, perhaps with some of its options set.
     """
@@ -96,10 +82,11 @@ def fit_tree(
     summary, quantiles, counts, *_ = fit_beta(tree, seed=seed)
     doubts = count_doubts(tree)
     rankings = [rank_nodes(tree, rng) for _ in range(VERSIONS)]
-    beta = summary.estimate["beta"] if hold_beta else plausible_betas(rankings)
+    held = partial(sample, beta=summary.estimate["beta"])
+    run = held if hold_beta else partial(sample_over_beta, sample=sample)
     versions = [(ranking, log_abundances(ranking, abundance)) for ranking in rankings]
     distinct = versions if any(doubts) or not hold_beta else versions[:1]
-    fit = sample(distinct, beta, seed=int(rng.integers(2**63)))
+    fit = run(distinct, seed=int(rng.integers(2**63)))
     tables, draws, converged, signal = [summary, fit.summary], fit.draws, fit.converged, None
     counts |= {
         "Nodes tied in age with an older one, ordered at random": doubts.ties,
@@ -113,7 +100,7 @@ def fit_tree(
         known = [(ranking, logs) for ranking, logs in versions if logs is not None]
         if shuffle:
             shuffles = [(ranking, _shuffled(logs, rng)) for ranking, logs in known]
-            fit = sample(shuffles, beta, seed=int(rng.integers(2**63)), only_eta=True)
+            fit = run(shuffles, seed=int(rng.integers(2**63)), only_eta=True)
             tables.append(fit.summary.rename({"eta": "eta_shuffled"}))
             draws, converged = draws | {"eta_shuffled": fit.draws["eta"]}, converged & fit.converged
         signal = abundance_signal(*known[0], seed=int(rng.integers(2**63)))

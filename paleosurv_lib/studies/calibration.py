@@ -6,16 +6,18 @@ the posterior. Over many tasks that position is uniform if the sampler is right.
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from paleosurv_lib.shapes.beta import estimate_beta
+from paleosurv_lib.shapes.mixing import sample_over_beta
 from paleosurv_lib.shapes.posterior import sample_posterior
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
 from paleosurv_lib.shapes.simulate import simulate_trees
-from paleosurv_lib.shapes.tree_fit import plausible_betas
+from paleosurv_lib.shapes.tree_fit import VERSIONS
 from paleosurv_lib.studies.runner import Study, Task
 
 SETTINGS = {"least_eta": 0.5, "effective": 100, "max_sweeps": 3000}
@@ -40,14 +42,12 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     )
     if task["fit"] == "a third missing":
         logs[rng.permutation(len(logs))[::3]] = np.nan
-    beta, ranking = task["beta"], rank_nodes(tree, rng)
-    if task["fit"] == "beta estimated":
-        beta = estimate_beta(tree).estimate
-    elif task["fit"] == "beta uncertain":
-        beta = plausible_betas([ranking])
-    fit = sample_posterior(
-        [(ranking, None if task["fit"] == "alone" else logs)] * np.size(beta),
-        beta,
+    versions = [(rank_nodes(tree, rng), None if task["fit"] == "alone" else logs)]
+    beta = estimate_beta(tree).estimate if task["fit"] == "beta estimated" else task["beta"]
+    sample = partial(sample_posterior, versions, beta)
+    if task["fit"] == "beta uncertain":
+        sample = partial(sample_over_beta, versions * VERSIONS)
+    fit = sample(
         seed=seed,
         least_eta=SETTINGS["least_eta"],
         effective=int(SETTINGS["effective"]),

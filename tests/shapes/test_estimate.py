@@ -8,11 +8,13 @@ import pytest
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.plots.shape import shape_summary
 from paleosurv_lib.read.newick import parse_newick
-from paleosurv_lib.shapes.beta import clade_counts, estimate_beta, log_likelihood
+from paleosurv_lib.shapes.beta import estimate_beta
 from paleosurv_lib.shapes.estimate import estimate_shape
+from paleosurv_lib.shapes.mixing import beta_quantiles, sample_over_beta
+from paleosurv_lib.shapes.posterior import Posterior
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
-from paleosurv_lib.shapes.tree_fit import fit_tree, plausible_betas
+from paleosurv_lib.shapes.tree_fit import fit_tree
 
 quick = partial(estimate_shape, effective=50)
 
@@ -34,12 +36,23 @@ def test_the_defaults_converge_on_the_truth(clade):
     assert len(shape_summary(result.summary).axes) == 3
 
 
-def test_the_plausible_betas_lie_one_standard_error_from_the_estimate_on_average(clade):
-    betas = plausible_betas([rank_nodes(clade.tree, np.random.default_rng(0))])
-    logs = np.array([log_likelihood(beta, clade_counts(clade.tree)) for beta in betas])
-    assert betas[2] == pytest.approx(estimate_beta(clade.tree).estimate, abs=0.03)
-    assert (np.diff(betas) > 0).all()
-    assert np.mean(2 * (logs[2] - logs)) == pytest.approx(1, abs=0.02)
+def test_the_quantiles_of_beta_match_its_profile_interval(clade):
+    ranking = rank_nodes(clade.tree, np.random.default_rng(0))
+    beta = estimate_beta(clade.tree)
+    quantiles = beta_quantiles([ranking], np.array([0.025, 0.5, 0.975]))
+    assert quantiles == pytest.approx([beta.lower, beta.estimate, beta.upper], abs=0.03)
+
+
+def test_an_eta_that_beta_alone_decides_gets_the_whole_interval_of_beta(clade):
+    def decided_by_beta(versions, betas, seed):
+        draws = np.tile(np.repeat(np.sqrt(betas + 2.2), 2000), (4, 1))
+        return Posterior({"eta": draws}, pd.DataFrame({"ess": [400.0]}, ["eta"]), True, 2000)
+
+    versions = [(rank_nodes(clade.tree, np.random.default_rng(0)), None)] * 5
+    eta = sample_over_beta(versions, sample=decided_by_beta).summary.loc["eta"]
+    beta = estimate_beta(clade.tree)
+    expected = np.sqrt(np.add([beta.lower, beta.estimate, beta.upper], 2.2))
+    assert [eta.lower, eta.estimate, eta.upper] == pytest.approx(expected, rel=0.02)
 
 
 def test_the_uncertainty_of_beta_widens_the_interval_of_eta(clade):
