@@ -154,7 +154,10 @@ def log_likelihood(
     entering = (first_found @ weights[0].T)[record.first]
     # The mixture's error can make a vanishing chance negative, so it has a smooth floor.
     table = jnp.log(with_range**2 / (entering**2 + 1e-30) + 1e-14) / 2
-    log_chance = mixture.interpolate(jnp.minimum(table, 0.0), record.cell, position)
+    # It can also inflate one. Where risk rises with age, the ratio is at most 1; where it falls,
+    # an old species has better prospects than a new one, and the mixture needs no guard.
+    table = jnp.where(alpha < 1, table, jnp.minimum(table, 0.0))
+    log_chance = mixture.interpolate(table, record.cell, position)
 
     # For still shorter lives, the chance of finds on both sides of a bin's edge falls as the
     # life does in a complete record, and as its square in a poor one.

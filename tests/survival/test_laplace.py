@@ -17,7 +17,7 @@ def test_intervals_cover_when_sampling_varies_threefold():
     cells = sampling_coverage.summarise(rows)
     assert (cells.failed == 0).all()
     assert (cells.coverage >= 0.8).all()
-    assert (abs(cells.estimate - cells.truth) < 0.08).all()
+    assert (abs(cells.estimate - cells.truth) < cells.width / 4).all()  # one posterior SD
     assert cells.width.between(2.5 * cells.sd, 6 * cells.sd).all()
 
 
