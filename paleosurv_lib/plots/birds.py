@@ -94,7 +94,9 @@ def across_trees(summary: pd.DataFrame, posterior: list[pd.DataFrame]) -> Figure
         ax.plot(
             places, others.ravel(), ".", color=style.BLUE, markersize=3, label="Posterior trees"
         )
-        ax.set(ylabel=label, ylim=(others.min() - 0.3, np.quantile(others, 0.99) + 0.4))
+        ax.set(
+            ylabel=label, ylim=(others.min() - 0.2, max(others.max(), ordered[name].max()) + 0.2)
+        )
     axes[-1].set(xlabel="Families, in order of each estimate")
     legend_above(fig)
     return fig
@@ -110,7 +112,7 @@ def clade_losses(curves: Mapping[str, pd.DataFrame], *, columns: int = 3) -> Fig
         ax.fill_between(*band, color=style.GREEN, alpha=0.15, linewidth=0)
         for column, look in CURVES.items():
             ax.plot(table[column], linewidth=1.3 if roomy else 0.8, **look)
-        ax.set_title(name, fontsize=9 if roomy else 7.5, pad=2)
+        ax.set_title(name.replace(": ", "\n"), fontsize=9 if roomy else 7.5, pad=2)
         ax.set(xlabel="", ylabel="", xticklabels=["0", "", "1"], yticklabels=["0", "", "1"])
         ax.label_outer()
     for ax in axes.flat[len(curves) :]:

@@ -61,6 +61,7 @@ def clade_by_clade(table: pd.DataFrame, level: float = 0.05) -> Figure:
         ax.plot(found, found.index, "o", color=style.VERMILION, label="Beyond chance")
         ax.plot(rest, rest.index, "o", color=style.BLUE, fillstyle="none", label="Within chance")
         ax.axvline(0, color=style.GREY, linewidth=0.8)
+        ax.locator_params(axis="x", nbins=4)
         ax.set(xlabel=label.replace(" (", "\n("), ylim=(-1, len(table)))
     axes[0].tick_params(axis="y", labelsize=8, length=0)
     legend_above(fig)

@@ -91,9 +91,7 @@ def thin_ice_map(
     bar.ax.axvline(100 * EARLY_LOSS, color="black", linewidth=2)
     edges = [
         Line2D([], [], color="black", linewidth=2, label=f"Computed edge: {EARLY_LOSS:.0%}"),
-        Line2D(
-            [], [], color=style.VERMILION, linewidth=2, ls="--", label="The paper's edge"
-        ),
+        Line2D([], [], color=style.VERMILION, linewidth=2, ls="--", label="The paper's edge"),
     ]
     fig.legend(handles=edges, loc="outside lower center", ncols=2)
     return fig

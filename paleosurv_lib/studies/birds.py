@@ -43,9 +43,8 @@ def _work(task: Task, seed: int) -> pd.DataFrame:
     fit = partial(fit_tree, tree, seed=seed, hold_beta=True, sample=sample)
     joint = fit(birds.range_sizes(), shuffle=in_full)
     table = joint.summary.assign(converged=int(joint.converged))
-    if in_full:
-        alone = fit()
-        table.loc["alpha_alone"] = [*alone.summary.loc["alpha"], alone.converged]
+    alone = fit()
+    table.loc["alpha_alone"] = [*alone.summary.loc["alpha"], alone.converged]
     table = table.round(3).round({"ess": 0}).astype({"converged": int})
     return table.reset_index().assign(tips=tree.n_tips)
 

@@ -1,23 +1,24 @@
-"""Does Laplace's approximation agree with the sampler, on the coverage study's records?"""
+"""The coverage study's main scenarios again, by the sampler itself beside Laplace's method."""
 
 import numpy as np
 import pandas as pd
 
 from paleosurv_lib.studies.runner import Study, Task
-from paleosurv_lib.studies.sampling_coverage import record
+from paleosurv_lib.studies.sampling_coverage import record, truths
 from paleosurv_lib.survival.fit import fit_survival
 from paleosurv_lib.survival.laplace import approximate_fit
 
-CHAINS, DRAWS = 1, 600
+CHAINS, DRAWS, REPEATS = 1, 500, 10
 
 
 def tasks() -> list[Task]:
-    """List one record for each alpha and each kind of sampling."""
+    """List the records of each alpha and each kind of sampling."""
     kinds = [("steady", 1.0), ("steady", 3.0), ("steady", np.inf), ("threefold", 1.2)]
     return [
-        {"scenario": scenario, "rate": rate, "alpha": alpha}
+        {"scenario": scenario, "rate": rate, "alpha": alpha, "repeat": repeat}
         for scenario, rate in kinds
         for alpha in (0.7, 1.0, 1.5)
+        for repeat in range(REPEATS)
     ]
 
 
@@ -35,7 +36,7 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     )
     rows = approximate_fit(table, covariates=["trait"])
     rows = rows.merge(fit.summary, on="parameter", suffixes=("_laplace", ""))
-    return rows.assign(divergences=fit.divergences)
+    return rows.assign(truth=truths(task, table), divergences=fit.divergences)
 
 
 STUDY = Study("sampling_check", tasks, work, settings={"chains": CHAINS, "draws": DRAWS})

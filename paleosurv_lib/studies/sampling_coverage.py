@@ -78,8 +78,12 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     """Fit one record, and set the estimates of alpha and the trait's effect beside the truth."""
     table = record(task["scenario"], task["alpha"], task["rate"], seed)
     summary = approximate_fit(table, covariates=["trait"], sampling=task["sampling"])
-    # The fit measures the trait in units of two of its standard deviations.
-    return summary.assign(truth=[task["alpha"], EFFECT * 2 * table["trait"].std()])
+    return summary.assign(truth=truths(task, table))
+
+
+def truths(task: Task, table: pd.DataFrame) -> list[float]:
+    """Give the true alpha, and the trait's effect for two of its standard deviations."""
+    return [task["alpha"], EFFECT * 2 * table["trait"].std()]
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:

@@ -110,9 +110,9 @@ def test_loss_matches_a_curve_worked_by_hand(run, tmp_path):
 
 
 def test_shape_gives_each_tree_and_says_when_it_has_not_converged(run, tmp_path, monkeypatch):
-    made = simulate_trees(beta=0, alpha=1, eta=1, tips=20, trees=2, seed=1)
+    made = simulate_trees(beta=1, alpha=1, eta=1.5, tips=30, trees=2, seed=1)
     (tmp_path / "t.nwk").write_text("\n".join(write_newick(each.tree) for each in made))
-    ranges = pd.DataFrame({"species": made[0].tree.labels, "range": np.arange(1, 21)})
+    ranges = pd.DataFrame({"species": made[0].tree.labels, "range": made[0].abundance.to_numpy()})
     ranges.to_csv(tmp_path / "r.csv", index=False)
     assert run("shape t.nwk --abundance r.csv --column range --out out")[0] == 0
     summary = pd.read_csv(tmp_path / "out/summary.csv")

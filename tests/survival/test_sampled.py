@@ -138,7 +138,8 @@ def test_default_fit_recovers_the_truth_when_sampling_varies():
     )
     rows = fit.summary.set_index("parameter")
     for name, value in {"alpha": 1.5, "x": -0.6, "sampling_rate": np.sqrt(0.8 * 2.4)}.items():
-        assert abs(rows.estimate[name] - value) < 3 * rows.sd[name] < 0.8 * abs(value)
+        assert abs(rows.estimate[name] - value) < 3 * rows.sd[name]
+    assert rows.sd["alpha"] < 0.15 and rows.sd["x"] < 0.15
     estimated = fit.draws("bin_sampling_rate").mean(axis=0)[::-1]
     assert np.corrcoef(estimated[1:-1], rates[1:-1])[0, 1] > 0.8
 
