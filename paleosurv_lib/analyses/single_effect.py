@@ -17,7 +17,7 @@ from scipy import optimize, stats
 
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.survival import likelihoods, sampled
+from paleosurv_lib.survival import likelihoods, linked, sampled
 from paleosurv_lib.survival.design import build_design
 
 runtime.configure_jax()
@@ -28,7 +28,7 @@ SIGMA_SAMPLING = 0.7
 # The parameters, in order: b, intercept, log alpha, log sampling rate, the covariate's effect on
 # that; then one for each cohort, and one for each bin.
 _FIRST_GUESS = np.array([0.0, -0.7, 0.0, 0.7, 0.0])
-_PRIOR_SD = np.array([5.0, 10.0, 2.0, 3.0, 1.0])
+_PRIOR_SD = np.array([5.0, 10.0, 2.0, 3.0, linked.SLOPE_SD])
 _SHARED = len(_PRIOR_SD)
 
 
@@ -87,9 +87,13 @@ def effect_table(
     covariates: Mapping[str, pd.Series],
     *,
     likelihood: Literal["paper", "sampled"],
+    affects_sampling: bool = False,
 ) -> pd.DataFrame:
     """Fit each named covariate alone: ``estimate``, and its 95% interval ``lower`` to ``upper``."""
-    fits = [single_effect(species, each, likelihood=likelihood) for each in covariates.values()]
+    fits = [
+        single_effect(species, each, likelihood=likelihood, affects_sampling=affects_sampling)
+        for each in covariates.values()
+    ]
     table = pd.DataFrame(fits, index=list(covariates))
     margin = stats.norm.ppf(0.975) * table.pop("sd")
     return table.assign(lower=table["estimate"] - margin, upper=table["estimate"] + margin)
@@ -112,17 +116,9 @@ def _cost_and_gradient(
     if isinstance(record, likelihoods.Spans):
         return penalty - likelihoods.paper(record, log_rate, alpha).sum()
 
-    def fit(shift: jax.Array | float) -> jax.Array:
-        rates = jnp.exp(log_sampling + shift + parameters[-len(record.crossing) :])
-        return sampled.log_likelihood(
-            record, log_rate, alpha, jnp.where(record.barren, 1e-9, rates)
-        )
-
-    if not affects_sampling:
-        return penalty - fit(0.0).sum()
-    # The likelihood takes one set of rates for all species. So each species is a mixture of
-    # those with covariates of -1, 0 and 1 (two SDs either side), weighted by how near it is.
-    levels = jnp.array([-1.0, 0.0, 1.0])
-    weights = jnp.maximum(1 - jnp.abs(jnp.clip(covariate, -1, 1) - levels[:, None]), 1e-300)
-    fits = jax.vmap(fit)(b_sampling * levels)
-    return penalty - jax.nn.logsumexp(fits + jnp.log(weights), axis=0).sum()
+    rates = jnp.where(
+        record.barren, 1e-9, jnp.exp(log_sampling + parameters[-len(record.barren) :])
+    )
+    fit = functools.partial(linked.log_likelihood, trait=covariate, slope=b_sampling)
+    each = (fit if affects_sampling else sampled.log_likelihood)(record, log_rate, alpha, rates)
+    return penalty - each.sum()

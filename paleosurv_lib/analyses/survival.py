@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pandas.api.types import is_numeric_dtype
+
 from paleosurv_lib.analyses.species import SpeciesData, read_species
 from paleosurv_lib.errors import InputError, within
 from paleosurv_lib.survival.fit import Distribution, Likelihood, SurvivalFit, fit_survival
@@ -49,7 +51,8 @@ def analyse_survival(
         A table of traits and a tree with branch lengths, joined by species name.
     covariates
         Columns of either table, or ``occupancy``, ``occupancy_paper``, ``diet`` and
-        ``locomotion``, which are derived from occurrences.
+        ``locomotion``, which are derived from occurrences. ``occupancy`` may change the sampling
+        rate as well as the extinction rate.
     likelihood
         ``"auto"`` is ``"sampled"``, or ``"binned"`` if the record is said to be complete.
     bin_width, since, until
@@ -77,6 +80,9 @@ def analyse_survival(
                 "alpha: add a bins_found column, or give --sampling-rate (finds per species per "
                 "bin, or 'complete')"
             )
+        # Wide ranges leave more fossils, which must not pass for longer lives.
+        ranged = "occupancy" in covariates and is_numeric_dtype(data.table["occupancy"])
+        estimated = likelihood == "sampled" and sampling_rate is None
         fit = fit_survival(
             data.table,
             likelihood=likelihood,
@@ -84,6 +90,7 @@ def analyse_survival(
             tree=data.tree,
             distribution=distribution,
             sampling_rate=None if sampling_rate == "complete" else sampling_rate,
+            sampling_trait="occupancy" if ranged and estimated else None,
             seed=seed,
             progress=progress,
         )

@@ -22,7 +22,7 @@ GLUE_PREFIX = "application/papermill.record/"
 
 def begin() -> None:
     """Open a chapter: set how tables print, and say so if it runs in quick mode."""
-    pd.set_option("display.precision", 2, "display.max_colwidth", None)
+    pd.set_option("display.float_format", "{:z.2f}".format, "display.max_colwidth", None)
     if QUICK:
         display(Markdown("**Quick mode.** These results rest on fewer draws than the book's."))
 

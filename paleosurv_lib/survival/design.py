@@ -18,7 +18,7 @@ MAX_COEFFICIENTS = 100
 _OUTCOMES = ("species", "duration", "censored", "bins_found", "found_in")
 #: The names that the model keeps for itself, and that no covariate may have.
 PARAMETERS = re.compile(
-    r"alpha|intercept|(bin_)?sampling_rate|(cohort|varying|phylogenetic)_effect"
+    r"alpha|intercept|(bin_)?sampling_rate|(cohort|varying|phylogenetic|sampling)_effect"
     r"|sigma_(cohort(\[.*\])?|phylogeny|sampling)"
 )
 _ROUNDING = 1e-4  # a negative branch within this share of the tree's height is taken as zero

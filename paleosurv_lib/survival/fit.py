@@ -63,6 +63,8 @@ class SurvivalFit:
     distribution: Distribution
     record: Spans | sampled.Record
     """The spans, as the likelihood read them."""
+    sampling_trait: str | None = None
+    """The covariate whose effect on the log sampling rate is ``sampling_effect``."""
 
     def draws(self, name: str) -> np.ndarray:
         """Return all chains' draws of a parameter of ``summary`` or a variable of ``posterior``.
@@ -109,6 +111,7 @@ def fit_survival(
     distribution: Distribution = "weibull",
     sampling_rate: float | None = None,
     sampling: sampled.Sampling = sampled.DEFAULT_SAMPLING,
+    sampling_trait: str | None = None,
     varying: Sequence[str] = (),
     seed: int = 0,
     chains: int = 4,
@@ -140,6 +143,9 @@ def fit_survival(
     sampling_rate, sampling
         For the ``sampled`` likelihood: finds per species per bin if known, and otherwise whether
         to estimate one rate (``"constant"``) or one for each bin (``"by_bin"``).
+    sampling_trait
+        A numeric covariate that may also change the estimated sampling rate, as range does. It
+        adds ``sampling_effect``, the change in the log of that rate.
     varying
         Covariates whose effect may differ among cohorts. Each adds ``sigma_cohort[name]``.
     seed, chains, warmup, draws, max_draws
@@ -162,13 +168,21 @@ def fit_survival(
     if sampling_rate is not None and likelihood != "sampled":
         raise InputError(f"the {likelihood} likelihood takes no sampling rate: use sampled")
     design = build_design(species, covariates=covariates, tree=tree, varying=varying)
+    if sampling_trait is not None:
+        if likelihood != "sampled" or sampling_rate is not None:
+            raise InputError("sampling_trait needs the sampled likelihood, with no fixed rate")
+        if sampling_trait not in design.matrix:
+            raise InputError(f"sampling_trait must be a numeric covariate, not {sampling_trait!r}")
     table = design.species
     record = (
         sampled.prepare(table, sampling_rate=sampling_rate, sampling=sampling)
         if likelihood == "sampled"
         else Spans.of(table["duration"].to_numpy(), table["censored"].to_numpy())
     )
-    data = model_data(design, record, likelihood=likelihood, weibull=distribution == "weibull")
+    weibull = distribution == "weibull"
+    data = model_data(
+        design, record, likelihood=likelihood, weibull=weibull, sampling_trait=sampling_trait
+    )
 
     hidden = None if progress else True
     with tqdm(
@@ -187,7 +201,7 @@ def fit_survival(
     if isinstance(record, sampled.Record):
         summary, sampling_notes = sampled.report(summary, found, record)
         notes += sampling_notes
-    if likelihood == "paper" and distribution == "weibull":
+    if likelihood == "paper" and weibull:
         notes.append(
             "The paper's likelihood takes a count of bins as an exact age and the record as "
             "complete. That biases alpha, so do not read it as evidence of age dependence."
@@ -202,6 +216,7 @@ def fit_survival(
         likelihood=likelihood,
         distribution=distribution,
         record=record,
+        sampling_trait=sampling_trait,
     )
 
 
@@ -226,6 +241,7 @@ def _guesses(species: pd.DataFrame) -> dict[str, tuple[float, float]]:
         "_sigma_phylogeny": (-1.0, 0.2),
         "_sigma_varying": (-1.5, 0.5),
         "log_sampling_rate": (-0.7, 0.2),
+        "sampling_effect": (0.0, min(2 * sd, 0.7)),
     }
 
 

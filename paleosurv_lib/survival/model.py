@@ -17,7 +17,7 @@ from jax import Array
 from numpyro.distributions import HalfCauchy, Normal
 
 from paleosurv_lib import runtime
-from paleosurv_lib.survival import brownian, likelihoods, sampled
+from paleosurv_lib.survival import brownian, likelihoods, linked, sampled
 from paleosurv_lib.survival.design import Design
 
 runtime.configure_jax()
@@ -67,6 +67,8 @@ class ModelData:
     cohorts: Cohorts | None
     phylogeny: Phylogeny | None
     varying: Varying | None
+    sampling_trait: np.ndarray | None
+    """The coded covariate that also changes the sampling rate."""
     likelihood: str = field(metadata={"static": True})
     weibull: bool = field(metadata={"static": True})
 
@@ -137,7 +139,11 @@ def _coefficients(data: ModelData, effects: Array, alpha: Array | float) -> Arra
 def _log_likelihood(data: ModelData, log_rate: Array, alpha: Array | float) -> Array:
     if data.likelihood == "sampled":
         rates = sampled.sample_rates(data.record)
-        return sampled.log_likelihood(data.record, log_rate, alpha, rates)
+        numpyro.factor("_alpha_ceiling", -((alpha / sampled.ALPHA_CEILING) ** 4))
+        if (trait := data.sampling_trait) is None:
+            return sampled.log_likelihood(data.record, log_rate, alpha, rates)
+        slope = numpyro.sample("sampling_effect", Normal(0, linked.SLOPE_SD))
+        return linked.log_likelihood(data.record, log_rate, alpha, rates, trait=trait, slope=slope)
     complete = likelihoods.paper if data.likelihood == "paper" else likelihoods.binned
     return complete(data.record, log_rate, alpha)
 
@@ -149,7 +155,14 @@ def varying_terms(design: Design) -> pd.DataFrame:
     )
 
 
-def model_data(design: Design, record: Any, *, likelihood: str, weibull: bool) -> ModelData:
+def model_data(
+    design: Design,
+    record: Any,
+    *,
+    likelihood: str,
+    weibull: bool,
+    sampling_trait: str | None = None,
+) -> ModelData:
     """Lay a design out for :func:`model`."""
     species = design.species
     x = np.column_stack([np.ones(len(species)), design.matrix.to_numpy(dtype=float)])
@@ -177,6 +190,7 @@ def model_data(design: Design, record: Any, *, likelihood: str, weibull: bool) -
         cohorts=cohorts,
         phylogeny=phylogeny,
         varying=varying,
+        sampling_trait=design.matrix[sampling_trait].to_numpy() if sampling_trait else None,
         likelihood=likelihood,
         weibull=weibull,
     )

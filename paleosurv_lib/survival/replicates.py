@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.survival import sampled
+from paleosurv_lib.survival import linked, sampled
 from paleosurv_lib.survival.curves import MAX_DURATION
 from paleosurv_lib.survival.fit import SurvivalFit
 
@@ -35,17 +35,35 @@ def replicate(fit: SurvivalFit, *, records: int = 200, seed: int = 0) -> Replica
     rng = np.random.default_rng(seed)
     alphas = fit.draws("alpha")
     chosen = rng.choice(len(alphas), records, replace=records > len(alphas))
-    rate, alpha = np.exp(fit.log_rates(chosen)), alphas[chosen, None]
     with np.errstate(over="ignore", divide="ignore"):  # an endless life is capped below
         if isinstance(fit.record, sampled.Record):
-            draws = zip(rate, alpha, _sampling_rates(fit, fit.record)[chosen], strict=True)
-            span = np.array([found_spans(fit.record, *each, rng) for each in draws])
+            span = _sampled_spans(fit, fit.record, chosen, rng)
         else:
+            rate, alpha = np.exp(fit.log_rates(chosen)), alphas[chosen, None]
             life = (rng.exponential(size=rate.shape) / rate) ** (1 / alpha)
             start = rng.uniform(size=rate.shape) if fit.likelihood == "binned" else 0
             span = np.floor(start + life) + 1
     horizon = np.minimum(_horizons(fit.design.species), MAX_DURATION)
     return Replicates(np.minimum(span, horizon).astype(np.int32), span >= horizon)
+
+
+def _sampled_spans(
+    fit: SurvivalFit, record: sampled.Record, chosen: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Simulate the spans of the chosen draws, as (draw, species)."""
+    rate, alpha = np.exp(fit.log_rates(chosen)), fit.draws("alpha")[chosen]
+
+    def spans(sampling: np.ndarray) -> np.ndarray:
+        draws = zip(rate, alpha, sampling, strict=True)
+        return np.array([found_spans(record, *each, rng) for each in draws])
+
+    sampling = _sampling_rates(fit, record)[chosen]
+    if fit.sampling_trait is None:
+        return spans(sampling)
+    slope = fit.draws("sampling_effect")[chosen, None]
+    weights = np.asarray(linked.level_weights(fit.design.matrix[fit.sampling_trait].to_numpy()))
+    level = (rng.random(rate.shape) > weights.cumsum(axis=0)[:-1, None]).sum(axis=0)
+    return np.choose(level, [spans(sampling * np.exp(slope * each)) for each in linked.LEVELS])
 
 
 def found_spans(

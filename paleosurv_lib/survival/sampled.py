@@ -131,8 +131,6 @@ def log_likelihood(
 ) -> jax.Array:
     """The log chance of each species' range and gaps, given the bin of its first find.
 
-    Inside a model, this also tapers the prior of alpha: see `ALPHA_CEILING`.
-
     Parameters
     ----------
     record : Record
@@ -144,7 +142,6 @@ def log_likelihood(
         Finds per species in each bin, oldest first. If the rate was fixed, the gaps say
         nothing about any parameter and are left out.
     """
-    numpyro.factor("_alpha_ceiling", -((alpha / ALPHA_CEILING) ** 4))
     first_found, ranges = _exponential_ranges(record, rates)
     reached = jnp.maximum(record.duration - 2.0, 0.0)
     tabulated = jnp.minimum(log_rate, mixture.highest_log_rate(alpha))

@@ -36,7 +36,7 @@ def named_draws(posterior: xr.Dataset) -> dict[str, np.ndarray]:
         **entries("b", "{}"),
         **scalars("sigma_cohort"),
         **entries("sigma_varying", "sigma_cohort[{}]"),
-        **scalars("sigma_phylogeny", "sampling_rate", "sigma_sampling"),
+        **scalars("sigma_phylogeny", "sampling_rate", "sigma_sampling", "sampling_effect"),
     }
 
 
