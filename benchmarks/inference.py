@@ -2,14 +2,13 @@
 
 import io
 import subprocess
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from benchmarks.report import cpu_seconds, record
+from benchmarks.report import record, timed
 from paleosurv_lib.read.newick import parse_newick
 from paleosurv_lib.shapes.estimate import estimate_shape
 from paleosurv_lib.shapes.posterior import sample_posterior
@@ -35,12 +34,6 @@ cat(tree$tip.label, "\\n")
 cat(tree$tip.ab, "\\n")
 write.csv(tail(as.matrix(chain$mcmc), {iterations})[, c("alpha", "eta")], row.names = FALSE)
 """
-
-
-def timed[T](work: Callable[[], T]) -> tuple[T, float]:
-    """Run some work, and count its CPU seconds."""
-    start = cpu_seconds()
-    return work(), cpu_seconds() - start
 
 
 def against_peer() -> dict[str, object]:

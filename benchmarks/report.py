@@ -2,7 +2,7 @@
 
 import resource
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +14,12 @@ def cpu_seconds() -> float:
     """CPU time of this process's threads, and of the children that it has waited for."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def timed[T](work: Callable[[], T]) -> tuple[T, float]:
+    """Run some work, and count its CPU seconds."""
+    start = cpu_seconds()
+    return work(), cpu_seconds() - start
 
 
 def record(name: str, rows: Iterable[Mapping[str, object]]) -> None:

@@ -4,13 +4,12 @@ import multiprocessing
 import resource
 import subprocess
 import sys
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import jax
 
-from benchmarks.report import cpu_seconds, record
+from benchmarks.report import record, timed
 from paleosurv_lib.diversity.loss import observed_loss
 from paleosurv_lib.shapes.beta import estimate_beta
 from paleosurv_lib.shapes.simulate import simulate_loss, simulate_trees
@@ -28,12 +27,6 @@ invisible(curves(2))
 time <- system.time(kept <- curves({trees}))
 cat(time[["user.self"]] + time[["sys.self"]], 1 - mean(kept[50, ]), sd(kept[50, ]))
 """
-
-
-def timed[T](work: Callable[[], T]) -> tuple[T, float]:
-    """Run some work, and count its CPU seconds."""
-    start = cpu_seconds()
-    return work(), cpu_seconds() - start
 
 
 def against_peer() -> tuple[list[dict[str, object]], list[dict[str, object]]]:

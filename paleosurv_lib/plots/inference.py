@@ -1,5 +1,7 @@
 """How beta, alpha and eta are estimated, and how well."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -21,20 +23,6 @@ def beta_likelihood(betas: np.ndarray, logs: np.ndarray, truth: float) -> Figure
     ax.axhline(-stats.chi2.ppf(0.95, 1) / 2, color=style.GREY, linestyle=":", label="95% cut")
     ax.set(xlabel=PARAMETERS["beta"][0], ylabel="Log likelihood, less its maximum", ylim=(-10, 1))
     legend_above(fig)
-    return fig
-
-
-def toy_posterior(draws: np.ndarray, exact: pd.Series, truth: float) -> Figure:
-    """Draw the start of a chain for alpha, and all its draws against the exact density."""
-    fig, (left, right) = style.figure(1, 2, height=3, sharey=True, width_ratios=[3, 2])
-    right.hist(draws, 40, density=True, orientation="horizontal", color=style.SKY, label="Draws")
-    right.plot(exact, exact.index, color=style.BLACK, label="Exact")
-    left.plot(draws[:600], linewidth=0.8)
-    for ax in (left, right):
-        ax.axhline(truth, color=style.VERMILION, linestyle="--", label="True value")
-    left.set(xlabel="Sweep", ylabel=PARAMETERS["alpha"][0], ylim=(draws.min(), draws.max()))
-    right.set(xlabel="Posterior density")
-    fig.legend(*right.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return fig
 
 
@@ -84,7 +72,7 @@ def calibration(table: pd.DataFrame) -> Figure:
         limit = stats.kstwo.ppf(0.95, fits.groupby("fit").size().min())
         ax.axhspan(-limit, limit, color="0.92", zorder=0)
         ax.set(title=PARAMETERS[name][0], xlabel="Share of the draws below the truth")
-    axes[0].set(ylabel="Share of trees, less that expected", ylim=(-0.2, 0.2))
+    axes[0].set(ylabel="Share of trees, less that expected", ylim=(-0.25, 0.25))
     fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return fig
 
@@ -107,11 +95,11 @@ def recovery(table: pd.DataFrame) -> Figure:
     return fig
 
 
-def small_eta(table: pd.DataFrame) -> Figure:
-    """Draw every interval for eta among some recovery fits that share one true eta."""
-    fig, axes = style.figure(1, table["tips"].nunique(), height=3.4, sharey=True)
+def small_eta(panels: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw every interval for eta in some titled tables of fits that share one true eta."""
+    fig, axes = style.figure(1, len(panels), height=3.4, sharey=True)
     looks = {1: ("Converged", style.BLUE, "o"), 0: ("Stopped at the cap", style.ORANGE, "x")}
-    for ax, (tips, rows) in zip(axes, table.groupby("tips"), strict=True):
+    for ax, (title, rows) in zip(axes, panels.items(), strict=True):
         ordered = rows.sort_values("eta_estimate").reset_index()
         for converged, (label, colour, marker) in looks.items():
             part = ordered[ordered["converged"] == converged]
@@ -120,7 +108,7 @@ def small_eta(table: pd.DataFrame) -> Figure:
         ax.axhline(
             rows["eta"].iloc[0], color=style.BLACK, linestyle="--", linewidth=1, label="Truth"
         )
-        ax.set(title=f"{tips} tips", xlabel="Trees, in order", yscale="log", ylim=(0.09, 11))
+        ax.set(title=title, xlabel="Trees, in order", yscale="log", ylim=(0.09, 11))
     axes[0].set_yticks([0.1, 0.2, 0.5, 1, 2, 5, 10], ["0.1", "0.2", "0.5", "1", "2", "5", "10"])
     axes[0].set(ylabel="Estimated η, with 95% interval")
     legend_above(fig)

@@ -20,8 +20,8 @@ DESIGN = {
 TREES = 20
 EFFECTIVE = 100
 
-#: The cap on each chain, by tips. It is about 2% of the default, to keep the study to 20 minutes.
-MAX_SWEEPS = {20: 2500, 50: 1700, 100: 1300}
+#: The cap on each chain, by tips. It is under a tenth of the default, to keep the study to an hour.
+MAX_SWEEPS = {20: 9000, 50: 6000, 100: 4500}
 
 
 def _tasks() -> list[Task]:
