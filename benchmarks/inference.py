@@ -16,7 +16,7 @@ from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
 from paleosurv_lib.shapes.tree_fit import log_abundances
 
-MODEL = {"beta": -0.7, "alpha": 0.0, "eta": 1.5}
+MODEL: dict = {"beta": -0.7, "alpha": 0.0, "eta": 1.5}
 PEER_ITERATIONS = 300
 
 # The peer simulates the tree that both fit. It starts at the truth with well-sized steps, and its

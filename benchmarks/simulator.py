@@ -59,9 +59,9 @@ def against_peer() -> tuple[list[dict[str, object]], list[dict[str, object]]]:
                 "beta": beta,
                 "apTreeshape": with_error(peer_loss, peer_sd, PEER_TREES),
                 "paleosurv without unsampled splits": with_error(
-                    *table.loc[50, ["mean", "sd"]], TREES
+                    table["mean"][50], table["sd"][50], TREES
                 ),
-                "paleosurv": with_error(*model.loc[50, ["mean", "sd"]], TREES),
+                "paleosurv": with_error(model["mean"][50], model["sd"][50], TREES),
             }
         )
     return rows, losses

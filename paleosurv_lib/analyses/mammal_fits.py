@@ -62,7 +62,7 @@ def mammal_fit(name: str, *, quick: bool = False) -> SurvivalFit:
     """
     species, _ = fitted_species(name)
     recipe = RECIPES[name]
-    trees = {"ours": partial(mammal_supertree, quick=quick), "author's": author_tree}
+    trees: dict = {"ours": partial(mammal_supertree, quick=quick), "author's": author_tree}
     return cached_fit(
         species,
         likelihood=recipe.likelihood,

@@ -18,7 +18,7 @@ from paleosurv_lib.errors import InputError, count_reasons
 _LIBRARIES = ("paleosurv", "numpy", "scipy", "pandas", "jax", "numpyro", "numba", "arviz", "igraph")
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
 
-Content = pd.DataFrame | str | Callable[[Path], object]
+type Content = pd.DataFrame | str | Callable[[Path], object]
 
 
 class Outputs:

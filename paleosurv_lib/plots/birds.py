@@ -23,7 +23,7 @@ CURVES = {
 def scatter(ax: Axes, groups: Mapping[str, pd.DataFrame], x: str, y: str) -> None:
     """Plot two columns of each of two tables, with 95% intervals where the tables have them."""
     for (label, table), colour, marker in zip(groups.items(), style.COLOURS, "o^", strict=False):
-        faint = {"color": colour, "alpha": 0.2, "linewidth": 0.8}
+        faint: dict = {"color": colour, "alpha": 0.2, "linewidth": 0.8}
         if f"{x}_lower" in table:
             ax.hlines(table[y], table[f"{x}_lower"], table[f"{x}_upper"], **faint)
         if f"{y}_lower" in table:

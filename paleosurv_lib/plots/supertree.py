@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
+import numpy as np
 import toyplot.svg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -56,7 +57,7 @@ def dated_tree_svg(
         tip_labels_style={"font-size": 10, "anchor-shift": 4},
     )
     # Toyplot's own axis ignores the room that it makes for tip labels, so its ticks would mislead.
-    ages = MaxNLocator(7).tick_values(0, root_ma)[:-1]
+    ages = np.array(MaxNLocator(7).tick_values(0, root_ma)[:-1])
     axes.text(-ages, [-2.2] * len(ages), [f"{age:g}" for age in ages], color="black")
     axes.scatterplot(-ages, [-1] * len(ages), marker="|", color="black", mstyle={"stroke": "black"})
     axes.text(-root_ma / 2, -4, "Age (million years ago)", color="black")

@@ -58,9 +58,9 @@ class Preamble:
             names = [" ".join(part.split()) for part in re.split("[,-]", name.casefold())]
             if not set(names) <= set(scale.index):
                 return Interval(unknown=name)
-            ends = scale.loc[names, "max_ma"].max(), scale.loc[names, "min_ma"].min()
-            return Interval(*(_nearest(end, ages) for end in ends))
-        return Interval(*(_age(self.parameters.get(end)) for end in ("max_ma", "min_ma")))
+            since, until = scale.loc[names, "max_ma"].max(), scale.loc[names, "min_ma"].min()
+            return Interval(_nearest(since, ages), _nearest(until, ages))
+        return Interval(_age(self.parameters.get("max_ma")), _age(self.parameters.get("min_ma")))
 
 
 def _count(text: str | None) -> int | None:

@@ -142,7 +142,10 @@ def _forests(
     capacity = 100 << int((tips - 1) // 100).bit_length()
     batch = int(np.clip(2**16 // capacity, 1, 256))
     model = growth.Model(
-        *jax.device_put((np.float64(beta), np.float64(alpha), np.float64(eta), np.int64(tips))),
+        **jax.device_put(
+            {"beta": np.float64(beta), "alpha": np.float64(alpha), "eta": np.float64(eta)}
+        ),
+        tips=jax.device_put(np.int64(tips)),
         tables=_tables(float(beta), capacity, unsampled),
         interval_rates=jax.device_put(np.append(rates, np.full(capacity - len(rates), np.inf))),
     )

@@ -24,7 +24,7 @@ def _groups() -> dict[str, dict[str, Tree]]:
 
 def _tasks() -> list[Task]:
     """Tree 0 is the summary tree; 1 to 5 are the posterior trees, which have every species."""
-    tasks = [
+    tasks: list[Task] = [
         {"kind": kind, "group": name, "tree": 0} for kind in _groups() for name in _groups()[kind]
     ]
     return tasks + [

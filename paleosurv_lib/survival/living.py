@@ -24,17 +24,6 @@ def risk_scores(fit: SurvivalFit, table: pd.DataFrame, *, draws: int = 400) -> p
     return b @ (traits - traits.mean()).T
 
 
-def foreseen_share(fit: SurvivalFit) -> pd.Series:
-    """Draws of the share of the variance in log life, within cohorts, due to traits and ancestry.
-
-    The rest is luck, whose variance on the scale of the log rate is always pi squared over six.
-    """
-    log_rates = pd.DataFrame(fit.log_rates().T)
-    cohort = fit.design.species.get("cohort", np.zeros(len(log_rates)))
-    variance = (log_rates - log_rates.groupby(cohort).transform("mean")).var()
-    return variance / (variance + np.pi**2 / 6)
-
-
 def agreement(scores: pd.DataFrame, levels: pd.Series) -> pd.Series:
     """Spearman's correlation of each draw's scores with a ranking, where that is not NaN."""
     known = levels.reindex(scores.columns).dropna()

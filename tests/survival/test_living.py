@@ -9,7 +9,6 @@ from paleosurv_lib.survival.living import (
     agreement,
     chances_of_loss,
     doom,
-    foreseen_share,
     risk_scores,
     simulate_listing,
     threat_effects,
@@ -28,12 +27,6 @@ def record():
 def fit(record):
     fossils = record.species.drop(columns="cohort")
     return fit_survival(fossils, likelihood="binned", covariates=list(EFFECTS), chains=2)
-
-
-def test_the_foreseen_share_is_what_true_rates_explain_of_true_lives(record, fit):
-    lives = record.lives
-    explained = lives["log_rate"].corr(np.log(lives["origin_ma"] - lives["end_ma"])) ** 2
-    assert foreseen_share(fit).mean() == pytest.approx(explained, abs=0.04)
 
 
 def test_scores_of_new_species_recover_their_true_rates(fit):
