@@ -94,7 +94,7 @@ def forest(
     ax.set_yticks(range(len(names)), [_label(name) for name in names])
     ax.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     if len(tables) > 1:
-        fig.legend(loc="outside upper center", ncols=min(len(tables), 3))
+        fig.legend(loc="outside upper center", ncols=min(len(tables), 4))
     return fig
 
 
