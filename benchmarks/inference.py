@@ -29,6 +29,7 @@ run <- function(...) mcmc_eta(tree, epsilon = 0.001, beta = {beta}, V = c(0.1, 0
 invisible(capture.output(chain <- run(ini = c({alpha}, {eta}), niter = 5)))
 time <- system.time(capture.output(chain <- run(chain = chain, niter = {iterations})))
 cat(time[["user.self"]] + time[["sys.self"]], "\\n")
+tree$tip.label <- paste0("s", 1:100)
 cat(ape::write.tree(tree, digits = 15), "\\n")
 cat(tree$tip.label, "\\n")
 cat(tree$tip.ab, "\\n")
