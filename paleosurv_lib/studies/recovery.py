@@ -20,7 +20,7 @@ DESIGN = {
 TREES = 20
 EFFECTIVE = 100
 
-#: The cap on each chain, by tips. It is under a tenth of the default, to keep the study to an hour.
+#: The cap on each chain, by tips. It is under a tenth of the default, to keep the study short.
 MAX_SWEEPS = {20: 9000, 50: 6000, 100: 4500}
 
 
