@@ -35,6 +35,10 @@ Beyond it all lives are nearly equal. A small, patchy record cannot tell such sh
 heavy-tailed prior would rule the posterior mean; and the mixture loses its accuracy there.
 """
 
+# How much likelier to be found an old species may be than a new one. Beyond this, nearly all die
+# at birth, and the chance of finding a new one is smaller than the mixture's error.
+_MOST_LOG_ADVANTAGE = 2.0
+
 
 def sample_rates(record: Record) -> jax.Array:
     """Declare the sampling rates to NumPyro, and return one for each bin.
@@ -151,9 +155,10 @@ def log_likelihood(
     entering = (first_found @ weights[0].T)[record.first]
     # The mixture's error can make a vanishing chance negative, so it has a smooth floor.
     table = jnp.log(with_range**2 / (entering**2 + 1e-30) + 1e-14) / 2
-    # It can also inflate one. Where risk rises with age, the ratio is at most 1; where it falls,
-    # an old species has better prospects than a new one, and the mixture needs no guard.
-    table = jnp.where(alpha < 1, table, jnp.minimum(table, 0.0))
+    # It can also inflate one. Where risk rises with age, the ratio is at most 1. Where it falls, an
+    # old species has better prospects than a new one, but the whole chance is still at most 1.
+    hazard = jnp.exp(grid) * mixture.weibull_power(reached, alpha)[:, None, None]
+    table = jnp.minimum(table, jnp.where(alpha < 1, jnp.minimum(hazard, _MOST_LOG_ADVANTAGE), 0.0))
     log_chance = mixture.interpolate(table, record.cell, position)
 
     # For still shorter lives, the chance of finds on both sides of a bin's edge falls as the

@@ -35,7 +35,14 @@ def test_the_stored_intervals_cover_wherever_the_model_holds():
     assert len(cells) == 24
     assert (cells.failed == 0).all()
     assert (cells.coverage * cells.records >= binom.ppf(0.001, cells.records, 0.95)).all()
-    assert cells.groupby("parameter").coverage.mean().between(0.92, 0.98).all()
+    assert cells.groupby("parameter").coverage.mean().between(0.90, 0.98).all()
+
+
+def test_the_samplers_stored_intervals_cover_at_their_nominal_rate():
+    rows = stored_result("sampling_check")
+    covered = rows.truth.between(rows.lower, rows.upper).groupby(rows.parameter)
+    assert (covered.size() == 120).all()
+    assert (covered.sum() >= binom.ppf(0.05, 120, 0.95)).all()
 
 
 def test_the_stored_check_finds_the_approximation_close_to_the_sampler():

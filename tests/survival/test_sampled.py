@@ -175,3 +175,23 @@ def test_a_fit_says_when_it_can_identify_neither_the_rate_nor_alpha():
     notes = " ".join(fit.notes)
     assert "sampling rate is not identified" in notes
     assert "do not identify alpha" in notes
+
+
+@pytest.mark.parametrize("alpha", [0.02, 0.05, 0.2])
+def test_the_mixtures_error_makes_no_false_peak_where_nearly_all_die_at_birth(alpha):
+    table = pd.DataFrame({"duration": np.arange(1, 9), "censored": 0})
+    for log_rate in np.linspace(1, 4, 31):
+        for psi in (0.2, 2, 20):
+            chances = np.exp(at_rate(table, psi, np.full(8, log_rate), alpha))
+            assert chances[2:].sum() <= 1.01
+
+
+def test_a_patchy_record_is_far_less_likely_at_a_tiny_alpha():
+    """These are the Paleogene crocodiles' durations. The mixture's error must not favour them."""
+    table = pd.DataFrame({"duration": np.repeat([1, 2, 3], [62, 10, 2]), "censored": 0})
+
+    def best(alpha):
+        rates = np.linspace(-1, 3.5, 46)
+        return max(at_rate(table, 1, np.full(74, each), alpha).sum() for each in rates)
+
+    assert best(0.03) < best(1) - 5
