@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from paleosurv_lib.plots import style
 from paleosurv_lib.plots.loss import legend_above, loss_axes, style_cycle
+from paleosurv_lib.plots.shape import PARAMETERS
 
 
 def share_recovery(estimates: pd.DataFrame) -> Figure:
@@ -64,12 +65,8 @@ def clade_shapes(results: pd.DataFrame) -> Figure:
     beta = table.loc["beta"].sort_values("estimate")
     y = np.arange(len(beta))
     fig, axes = style.figure(1, 3, height=1.3 + 0.23 * len(y), sharey=True)
-    panels = {
-        "beta": ("Balance β", 0),
-        "alpha": ("Ranking α", 0),
-        "eta": ("Abundance η", 1),
-    }
-    for ax, (name, (label, neutral)) in zip(axes, panels.items(), strict=True):
+    # Alpha's line marks the edge of the thin ice zone, and not the Yule tree.
+    for ax, (name, (label, _)), neutral in zip(axes, PARAMETERS.items(), (0, 0, 1), strict=True):
         rows = table.loc[name].loc[beta.index]
         ax.axvline(neutral, color=style.GREY, linewidth=0.8)
         ax.hlines(y, rows["lower"], rows["upper"], color=style.BLUE)

@@ -10,10 +10,11 @@ from matplotlib.lines import Line2D
 
 from paleosurv_lib.plots import style
 from paleosurv_lib.plots.loss import legend_above, loss_axes, style_cycle
+from paleosurv_lib.plots.shape import PARAMETERS
 from paleosurv_lib.plots.sliders import Frame, Line, SliderFigure, slider_figure
 from paleosurv_lib.shapes.zone import EARLY_LOSS, stated_zone
 
-_LABELS = {"beta": "Balance β", "alpha": "Ranking α", "eta": "Abundance η"}
+_LABELS = {name: label for name, (label, _) in PARAMETERS.items()}
 
 
 def line_panels(
