@@ -29,5 +29,6 @@ sphinx:
     autodoc_typehints: signature
     autodoc_preserve_defaults: true
     napoleon_use_ivar: true
+    napoleon_use_param: false
     add_module_names: false
     toc_object_entries: false

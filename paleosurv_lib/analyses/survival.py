@@ -14,7 +14,9 @@ from paleosurv_lib.survival.fit import Distribution, Likelihood, SurvivalFit, fi
 class SurvivalAnalysis(NamedTuple):
     """A fit, and the data that it was fitted to."""
 
+    #: The fitted model.
     fit: SurvivalFit
+    #: The species table and tree, and what was left out.
     data: SpeciesData
     #: In millions of years, if known.
     bin_width: float | None

@@ -31,9 +31,11 @@ class FossilRecord(NamedTuple):
     """The rows and species that were left out, and why."""
     notes: list[str]
     """The choices that were made, in words."""
+    #: In millions of years.
     bin_width: float
     since: float | None
     """The old edge in millions of years, or None for all time."""
+    #: The young edge in millions of years.
     until: float
 
 
