@@ -1,6 +1,7 @@
 """The ``paleosurv`` program: its commands, and how an error ends it."""
 
 import io
+import os
 import re
 import sys
 from inspect import signature
@@ -28,6 +29,8 @@ app.command()(analyses.inspect)
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Unusable input gives one message and exit status 2."""
+    # The chains have a thread each, and those of NumPy's matrix library would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
     try:

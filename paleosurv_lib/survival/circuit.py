@@ -29,10 +29,9 @@ class Circuit(NamedTuple):
     label_bounds: np.ndarray
     label: np.ndarray
     """(part, 4) The label; 1 if found, or 0 if unknown; and the moments that the life shares."""
-    life_links: np.ndarray
-    """(link, 3) The slot, the step and the life."""
-    slot_links: np.ndarray
-    """(link, 3) The slot, the step and the other slot, in order of execution."""
+    link_bounds: np.ndarray
+    links: np.ndarray
+    """(link, 3) For each step in turn: the slot, the source, and 1 if that is a life."""
     ages: np.ndarray
     """The age of each moment, oldest first."""
     slots: int
@@ -109,14 +108,15 @@ def plan_sums(histories: Histories, grid: Grid, cuts: np.ndarray) -> Circuit:
     parts = np.array([part for parts in plan.groups for part in parts])
     ages = np.unique(np.concatenate([steps.ravel(), histories.labels.ravel(), grid.edges]))[::-1]
     links = np.concatenate(plan.links)
+    target, step, source = links[np.argsort(links[:, 1], kind="stable")].T
     whole = [
         np.searchsorted(-ages, -steps),
         np.cumsum(np.concatenate([[0], *(np.full(*each.shape) for each in plan.factors)])),
         np.concatenate([each.ravel() for each in plan.factors]),
         np.cumsum([0, *map(len, plan.groups)]),
         np.column_stack([parts[:, :2], np.searchsorted(-ages, -parts[:, 2:])]),
-        links[links[:, 2] < 0] ^ np.array([0, 0, -1]),
-        links[links[:, 2] >= 0],
+        np.searchsorted(step, np.arange(len(steps) + 1)),
+        np.column_stack([target, np.maximum(source, ~source), source < 0]),
     ]
     slots = int(sums.slot.max()) + 1
     return Circuit._make([*(each.astype(np.uint32) for each in whole), ages.copy(), slots])

@@ -15,14 +15,14 @@ from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError, some
 from paleosurv_lib.survival import latent, model, sampled
 from paleosurv_lib.survival.changing import AGE, AGE_SCALE
+from paleosurv_lib.survival.density import Model
 from paleosurv_lib.survival.design import Design, build_design, listed
-from paleosurv_lib.survival.framed import FramedChains
 from paleosurv_lib.survival.layout import Layout, Sampling, lay_out
 from paleosurv_lib.survival.likelihoods import Spans
 from paleosurv_lib.survival.model import ModelData
 from paleosurv_lib.survival.notes import fit_notes
 from paleosurv_lib.survival.posterior import converged_draws, labelled
-from paleosurv_lib.survival.sampler import Chains, Model
+from paleosurv_lib.survival.sampler import Chains
 from paleosurv_lib.survival.summary import named_draws, summarise, unconverged
 from paleosurv_lib.survival.through_time import COLUMNS, through_time
 from paleosurv_lib.timeline import Timeline
@@ -73,7 +73,7 @@ class SurvivalFit:
         if not isinstance(self.record, Layout) or self.timeline is None:
             return pd.DataFrame(columns=COLUMNS)
         rng, total = np.random.default_rng(0), len(self.draws("intercept"))
-        chosen = np.linspace(0, total - 1, _CURVE_DRAWS).astype(int)
+        chosen = np.linspace(0, total - 1, min(total, _CURVE_DRAWS)).astype(int)
         counts = latent.count_lives(self.record, self.states(chosen, rng), rng)
         return through_time(self.record, counts, rng)
 
@@ -229,8 +229,8 @@ def fit_survival(
     fineness
         2 halves the grids of ``sampled``, to show that the result does not depend on them.
     seed, chains, warmup, draws, max_draws
-        Each chain adapts for ``warmup`` iterations and then makes ``draws``: by default 100 and 250
-        under ``sampled``, and otherwise 300 and 500. Until the fit converges it samples on, up to
+        Each chain adapts for ``warmup`` iterations and then makes ``draws``: by default 75 and 150
+        under ``sampled``, and otherwise 150 and 500. Until the fit converges it samples on, up to
         ``max_draws``, and is thinned to about 2,000 draws in all. If any iteration diverges, the
         draws are made afresh with shorter steps, at most three times.
     progress
@@ -242,8 +242,8 @@ def fit_survival(
         If the table, the tree or an option cannot be used.
     """
     framed = likelihood == "sampled"
-    warmup = (100 if framed else 300) if warmup is None else warmup
-    draws = (250 if framed else 500) if draws is None else draws
+    warmup = (75 if framed else 150) if warmup is None else warmup
+    draws = (150 if framed else 500) if draws is None else draws
     _check_counts(seed=(seed, 0), chains=(chains, 1), warmup=(warmup, 20), draws=(draws, 10))
     _check_counts(max_draws=(max_draws, 10))
     design, record, chosen, data, guesses = specify(
@@ -268,8 +268,7 @@ def fit_survival(
     with tqdm(
         total=warmup, desc="Sampling", unit=" iterations", leave=False, disable=hidden
     ) as bar:
-        kernel = FramedChains if framed else Chains
-        run = kernel(chosen, each, guesses=guesses, warmup=warmup, seed=seed, bar=bar)
+        run = Chains(chosen, each, guesses=guesses, warmup=warmup, seed=seed, bar=bar)
         label = partial(labelled, design=design, record=record)
         posterior, divergences, made = converged_draws(run, label, len(data), draws, max_draws)
 

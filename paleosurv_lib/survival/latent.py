@@ -1,7 +1,7 @@
 """Draws of what the default model sums over: the lives of the species, found and unfound."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import jax
@@ -9,10 +9,10 @@ import numpy as np
 
 from paleosurv_lib import runtime
 from paleosurv_lib.compiled import compiled
-from paleosurv_lib.survival.lanes import WIDTH
+from paleosurv_lib.survival.lanes import WIDTH, decay, load, store
 from paleosurv_lib.survival.layout import Layout
-from paleosurv_lib.survival.sampled import make_world
-from paleosurv_lib.survival.sums import Inputs, Sums, run_forward
+from paleosurv_lib.survival.sampled import World, make_world
+from paleosurv_lib.survival.sums import Inputs, Sums, run_forward, shapes
 
 
 class State(NamedTuple):
@@ -34,23 +34,18 @@ def states(
     """Work through some draws, each of the named parameters and of the species' random effects."""
     runtime.configure_jax()
     circuit, rows, levels = layout.circuit, layout.rows, np.arange(len(layout.levels))
-    world_of = jax.jit(
-        partial(make_world, layout), compiler_options={"xla_backend_optimization_level": 0}
-    )
     (born, died), (older, younger) = layout.grid.lives, layout.histories.window
     ages = [
         born,
         *(died.clip(age, np.maximum(born, age)).clip(max=born) for age in (older, younger)),
     ]
-    steps = len(circuit.moments)
     count = len(levels) * len(layout.changing.nodes)
-    sums = Sums(np.empty((circuit.slots, count, WIDTH)), np.empty((steps, WIDTH)), np.empty(steps))
+    sums = Sums(*map(np.empty, shapes(circuit, count)))
     for draw in draws:
-        x, _, weights, position, _, by_node = jax.device_get(world_of(*draw))
+        x, _, weights, position, _, by_node = jax.device_get(_world_of(layout)(*draw))
         run_forward(circuit, x, tuple(range(count)), sums)
         start, *cuts = np.interp(np.negative(ages), -circuit.ages, x.effort)
-        before, within = (np.outer((b - a).clip(0), -x.ease) for a, b in ((start, cuts[0]), cuts))
-        counted = np.exp(before) * -np.expm1(within)
+        counted = _counted((cuts[0] - start).clip(0), (cuts[1] - cuts[0]).clip(0), x.ease)
 
         level = (np.interp(-position, -layout.levels, levels) + rng.random(len(position))).astype(
             int
@@ -67,6 +62,12 @@ def states(
         yield State(x, sums, level[row], weights[row], counted)
 
 
+@lru_cache(maxsize=1)
+def _world_of(layout: Layout) -> Callable[[Mapping, np.ndarray], World]:
+    quickly = {"xla_backend_optimization_level": 0}
+    return jax.jit(partial(make_world, layout), compiler_options=quickly)
+
+
 def choose(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one column for each row, in proportion to its weights."""
     running = weights.cumsum(axis=1)
@@ -78,9 +79,9 @@ def count_lives(
 ) -> Iterator[tuple[np.ndarray, Inputs]]:
     """For each state, draw how many species had each life, those never found included."""
     circuit, history = layout.circuit, layout.histories.of_species
-    lives = circuit.life_links.astype(int) ^ np.array([0, 0, -1])
-    links = np.concatenate([lives, circuit.slot_links.astype(int)])
-    links = links[np.argsort(links[:, 0], kind="stable")]
+    target, source, is_life = circuit.links.astype(int).T
+    step = np.repeat(np.arange(len(circuit.moments)), np.diff(circuit.link_bounds))
+    links = np.column_stack([target, step, source ^ -is_life])[np.argsort(target, kind="stable")]
     bounds = np.searchsorted(links[:, 0], np.arange(circuit.slots + 1))
     for x, sums, level, weights, counted in drawn:
         lane = choose(weights * sums.slots[history, level], rng)
@@ -91,6 +92,15 @@ def count_lives(
         by_level = (np.arange(len(x.chance))[:, None] == level) * fellows @ weights
         unfound = (x.chance * (by_level @ (1 - counted).T)).sum(axis=0)
         yield np.bincount(found, minlength=len(unfound)) + rng.poisson(unfound.clip(0, 1e15)), x
+
+
+@compiled
+def _counted(before: np.ndarray, within: np.ndarray, ease: np.ndarray) -> np.ndarray:
+    """Give each life's chance of no find before the record and some within it, from those due."""
+    chances, lanes = np.empty((len(before), WIDTH)), load(ease, 0)
+    for life in range(len(before)):
+        store(chances, life, decay(lanes * before[life])[0] * decay(lanes * within[life])[1])
+    return chances
 
 
 @compiled

@@ -7,15 +7,17 @@ import numpy as np
 import xarray as xr
 from arviz_base import from_dict
 
+from paleosurv_lib.survival.density import Draws
 from paleosurv_lib.survival.design import Design
-from paleosurv_lib.survival.framed import FramedChains
 from paleosurv_lib.survival.layout import Layout
 from paleosurv_lib.survival.likelihoods import Spans
-from paleosurv_lib.survival.sampler import Chains, Draws
+from paleosurv_lib.survival.sampler import Chains
 from paleosurv_lib.survival.summary import named_draws, summarise, unconverged
 
 _KEPT_DRAWS = 2_000  # over all chains; a run that samples on is thinned to about this
 _RETRIES = 3
+#: A fit that samples on keeps adapting until it has made this many times the draws asked for.
+_ADAPTED = 2
 _DIMS = {
     **{name: ["coefficient"] for name in ("b", "covariate_mean")},
     **{name: ["species"] for name in ("phylogenetic_effect", "duration", "censored")},
@@ -33,7 +35,7 @@ _DIMS = {
 
 
 def converged_draws(
-    run: Chains | FramedChains,
+    run: Chains,
     label: Callable[[Draws], xr.DataTree],
     trees: int,
     draws: int,
@@ -47,7 +49,9 @@ def converged_draws(
             found = named_draws(label(sites)["posterior"].to_dataset())
             if not unconverged(summarise(found, trees)):
                 break
-            count = min(50 * ceil(made / 125), max_draws - made)
+            if made < _ADAPTED * draws:
+                run.reach_further()
+            count = min(25 * ceil(made / 125), max_draws - made)
             if (made + count) / every > 2 * room:
                 sites, every = (
                     {name: each[:, ::2].copy() for name, each in sites.items()},

@@ -98,6 +98,8 @@ def model(layout: Layout, data: ModelData) -> None:
         line = histories.timeline
         finds = jnp.diff(_search(layout, at)[2][layout.moments(line.edges)]) / line.widths
         spans = line.widths[layout.searched].clip(max=histories.life)  # a long gap counts once
+        if len(spans) > 3:  # at either end, few species well sampled look like many sampled poorly
+            spans[[0, -1]] = 0
         typical = jnp.average(jnp.log(finds[layout.searched]), weights=spans)
         keep("sampling_rate", jnp.exp(typical) * histories.time_unit)
     if (means := missing.sample_means(layout.rows)) is not None:
@@ -169,10 +171,9 @@ def _bounded(name: str, *, share: bool) -> Array:
     if not share:
         numpyro.factor(f"_{name}_prior", density + HalfNormal(1).log_prob(value))
         return value
-    rest = _BEND * softplus(1 / _BEND - x)
-    density += log_sigmoid(1 / _BEND - x) - jnp.log(value * rest) / 2
-    numpyro.factor(f"_{name}_prior", density)
-    return value / (value + rest)
+    numpyro.factor(f"_{name}_prior", density + log_sigmoid(1 / _BEND - x))
+    uniform = value - _BEND * softplus(x - 1 / _BEND)
+    return jnp.sin(np.pi / 2 * uniform) ** 2
 
 
 def _label_rates(layout: Layout, at: Mapping[str, Array]) -> Array:

@@ -1,49 +1,50 @@
-"""NumPyro's No-U-Turn sampler, with chains that run side by side and can be continued.
+"""Hamiltonian Monte Carlo, in a frame where the posterior is nearly a standard normal.
 
-NumPyro's own driver compiles the data into the program and holds every draw. This one passes the
-data as an argument, so a compilation is reused, and keeps a bounded number of draws.
+There a path of a known length ends at a nearly independent draw, so NUTS's search for the length,
+and its long compilation, can be saved. ``benchmarks/fitter.py`` measures that against NumPyro's.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from jax.flatten_util import ravel_pytree
-from numpyro import handlers
-from numpyro.distributions import biject_to
-from numpyro.infer import init_to_feasible
-from numpyro.infer.hmc import HMCState, hmc
-from numpyro.infer.util import constrain_fn, potential_energy
+from scipy.special import ndtri
 from tqdm import tqdm
 
 from paleosurv_lib import runtime
+from paleosurv_lib.survival.density import Density, Draws, Model, Point
+from paleosurv_lib.survival.frame import MOST_FORCE, frame_at_mode, refitted
 
-Model = Callable[[Any], None]
-Draws = dict[str, np.ndarray]
+#: These suit a standard normal. A posterior that proves slow to explore gets longer ones.
+_PATH_LENGTHS, _LENGTHENING = (1.0, 3.4), 1.4
+#: The most numbers that are kept of past paths, for refitting the frame.
+_MOST_KEPT = 4_000_000
+_LEAST_STEP, _LONGEST_STEP = 0.01, 0.6
+_ACCEPTANCE = 0.8
+#: Errors in energy: past the first a point does not inform the frame, and the second diverges.
+_STRAY, _DIVERGENT = 3.0, 1_000.0
+#: The share of warm-up that is over at each tuning. The last sets the step alone.
+_TUNINGS = (0.12, 0.3, 0.56, 0.85, 1.0)
+_BLOCK = 25  # iterations between returns to the progress bar
 
-_BLOCK = 25  # iterations between returns to Python, for progress and for interrupts
-_TARGET_ACCEPTANCE = 0.85
-_LARGE = 128  # longer sites are stored in single precision
+
+class _Path(NamedTuple):
+    """One iteration of one chain."""
+
+    packed: np.ndarray
+    acceptance: float
+    diverging: bool
+    n_steps: int
+    visited: np.ndarray
+    """(point, 2, coordinate) Each point on the way, with its slope."""
 
 
 class Chains:
-    """Markov chains on ``model(data)``.
-
-    Parameters
-    ----------
-    model, data
-        A NumPyro model, and for each chain its one argument, a pytree. Sites whose names start
-        with an underscore are not recorded.
-    guesses
-        A rough posterior mean and SD, on the unconstrained scale, for each of the few sites that
-        are correlated. These share a dense mass matrix with all other scalar sites. The remaining
-        sites should be near a standard normal.
-    """
+    """Markov chains on a NumPyro model, with one argument from ``data`` for each chain."""
 
     def __init__(
         self,
@@ -55,134 +56,118 @@ class Chains:
         seed: int,
         bar: tqdm,
     ) -> None:
-        self._setting = (model, tuple(guesses), warmup)
-        self._data = jax.device_put(list(data))
-        self._bar = bar
-        self._warmup_left = warmup
-        seeds = np.random.SeedSequence(seed).generate_state(len(data))
-        self._states = [
-            _start(*self._setting, own, dict(guesses), each)
-            for own, each in zip(self._data, seeds, strict=True)
-        ]
+        self._data, self._bar = jax.device_put(list(data)), bar
+        self._density = Density(model, self._data[0])
+        self._frame = frame = frame_at_mode(self._density, self._data[0], guesses)
+        self._rngs, size = np.random.default_rng(seed).spawn(len(data)), len(frame.centre)
+        starts = [frame.place(frame.velocity(rng.uniform(-1.2, 1.2, size))) for rng in self._rngs]
+        self._points = list(map(self._density.at, starts, self._data))
+        self._longest_step, self._lengthening = _LONGEST_STEP, 1.0
+        self._step = min(0.9 / size**0.25, _LONGEST_STEP)
+        self._seen: deque[np.ndarray] = deque()
+        self._acceptances: list[list[float]] = []
+        self._tune(warmup)
 
     def draw(self, count: int, *, every: int = 1, give_up: bool = False) -> tuple[Draws, int]:
-        """Run on for ``count`` iterations after warm-up, and keep one in ``every``.
+        """Run on, and keep one iteration in ``every``. Return the sites and the divergences.
 
-        Returns the sites by chain and draw, and the divergences among all the iterations. With
-        ``give_up``, stop at the first divergence.
+        With ``give_up``, stop at the first divergence.
         """
-        first, self._warmup_left = self._warmup_left, 0
         self._bar.total += count
-        kept: list[Draws] = []
-        divergences = 0
-        with ThreadPoolExecutor(min(len(self._states), runtime.cores())) as pool:
-            for start in range(-first, count, _BLOCK):
-                self._states, blocks = map(
-                    list, zip(*pool.map(self._block, self._data, self._states), strict=True)
-                )
-                step = np.arange(start, start + _BLOCK)
-                counted = (step >= 0) & (step < count)
-                divergences += sum(int(each["diverging"][counted].sum()) for each in blocks)
-                keep = counted & (step % every == 0)
-                kept.append({name: np.stack([b[name][keep] for b in blocks]) for name in blocks[0]})
-                self._bar.update(min(_BLOCK, count - start))
-                if give_up and divergences:
-                    break
-        names = list(kept[0])
-        return {n: np.concatenate([k.pop(n) for k in kept], axis=1) for n in names}, divergences
+        blocks, divergences = [], 0
+        for start in range(0, count, _BLOCK):
+            chains = self._run(min(_BLOCK, count - start))
+            divergences += sum(path.diverging for paths in chains for path in paths)
+            if kept := [own for paths in chains if (own := paths[-start % every :: every])]:
+                block = {
+                    name: np.array([[getattr(path, name) for path in paths] for paths in kept])
+                    for name in ("packed", "diverging", "n_steps")
+                }
+                blocks.append(self._density.sites(block.pop("packed")) | block)
+            if give_up and divergences:
+                break
+        sites = {n: np.concatenate([block.pop(n) for block in blocks], 1) for n in [*blocks[0]]}
+        return sites, divergences
 
     def shorten_steps(self) -> None:
-        """Halve the step size, which is the usual cure for divergences."""
-        self._states = [
-            s._replace(adapt_state=s.adapt_state._replace(step_size=s.adapt_state.step_size / 2))
-            for s in self._states
-        ]
+        """Shorten the steps, which is the usual cure for divergences."""
+        self._step *= 0.6
+        self._longest_step = self._step
 
-    def _block(self, data: Any, state: HMCState) -> tuple[HMCState, Draws]:
-        state, sites = _advance(*self._setting, data, state)
-        return state, jax.device_get(sites)
+    def reach_further(self) -> None:
+        """Refit the frame to all that the chains have seen, and follow longer paths."""
+        self._set_step(most=1.2)
+        self._refit()
+        self._lengthening = _LENGTHENING
 
+    def _set_step(self, *, most: float) -> None:
+        """Aim for the target, from the acceptance since the last time. The worst chain counts more."""
+        rates = np.mean(self._acceptances, axis=0)
+        rate = np.clip((3 * rates.mean() + rates.min()) / 4, 1e-9, 0.99)
+        # A path's error in energy is normal, with an SD that goes as the square of the step.
+        change = np.sqrt(ndtri(_ACCEPTANCE / 2) / ndtri(rate / 2))
+        self._step = float(np.clip(self._step * min(change, most), _LEAST_STEP, self._longest_step))
+        self._acceptances = []
 
-def site_shapes(model: Model, data: Any) -> dict[str, tuple[int, ...]]:
-    """Give the unconstrained shape of each latent site."""
+    def _refit(self) -> None:
+        if len(self._seen) > 10:
+            x, slope = np.concatenate(self._seen).swapaxes(0, 1)
+            self._frame = refitted(self._frame, x, slope, len(self._seen))
 
-    def values() -> dict[str, Array]:
-        feasible = handlers.substitute(handlers.seed(model, 0), substitute_fn=init_to_feasible)
-        return {
-            name: biject_to(site["fn"].support).inv(site["value"])
-            for name, site in handlers.trace(feasible).get_trace(data).items()
-            if site["type"] == "sample" and not site["is_observed"]
-        }
+    def _iterate(self, chain: int) -> _Path:
+        """Follow one path by leapfrog steps, and accept its end by Metropolis's rule."""
+        rng, point, frame = self._rngs[chain], self._points[chain], self._frame
+        length = self._lengthening * rng.uniform(*_PATH_LENGTHS)
+        steps = ceil(length / self._step)
+        stride, momentum, y = length / steps, rng.normal(size=len(point.x)), frame.find(point.x)
 
-    return {name: value.shape for name, value in jax.eval_shape(values).items()}
+        def kick(point: Point) -> np.ndarray:
+            # Any force keeps the method exact. A capped one does not fling a path off a steep wall.
+            return stride / 2 * frame.force(y, point.slope).clip(-MOST_FORCE, MOST_FORCE)
 
+        def energy(point: Point) -> float:
+            return point.energy + (momentum**2 / 2 - np.log(frame.stretch(y))).sum()
 
-def recorded(sites: Mapping[str, Array]) -> dict[str, Array]:
-    """Choose the sites that are kept, and their precision."""
-    return {
-        name: value.astype(jnp.float32) if jnp.size(value) > _LARGE else value
-        for name, value in sites.items()
-        if not name.startswith("_")
-    }
+        with np.errstate(all="ignore"):
+            before, push, visited = energy(point), kick(point), []
+            for _ in range(steps):
+                momentum -= push
+                y += stride * frame.velocity(momentum)
+                point = self._density.at(frame.place(y), self._data[chain])
+                momentum -= (push := kick(point))
+                error = energy(point) - before
+                if diverging := not error < _DIVERGENT:
+                    break
+                if error < _STRAY:
+                    visited.append((point.x, point.slope))
+        acceptance = 0.0 if diverging else np.exp(min(-error, 0))
+        if rng.random() < acceptance:
+            self._points[chain] = point
+        return _Path(self._points[chain].packed, acceptance, diverging, steps, np.array(visited))
 
+    def _run(self, count: int) -> list[list[_Path]]:
+        def run(chain: int) -> list[_Path]:
+            return [self._iterate(chain) for _ in range(count)]
 
-class _Coordinates:
-    """The model's sites packed into two vectors, as the sampler pays for every array it moves."""
+        with ThreadPoolExecutor(min(len(self._points), runtime.cores())) as pool:
+            chains = list(pool.map(run, range(len(self._points))))
+        self._bar.update(count)
+        for paths in zip(*chains, strict=True):
+            self._acceptances.append([path.acceptance for path in paths])
+            self._seen += (path.visited for path in paths if path.visited.size)
+        kept = sum(each.size for each in self._seen)
+        while kept > _MOST_KEPT:
+            kept -= self._seen.popleft().size
+        return chains
 
-    def __init__(self, model: Model, dense: tuple[str, ...], data: Any) -> None:
-        self.blocks: dict[str, dict[str, Array]] = {}
-        for name, shape in site_shapes(model, data).items():
-            block = "dense" if name in dense or np.prod(shape) == 1 else "diagonal"
-            self.blocks.setdefault(block, {})[name] = jnp.zeros(shape)
-
-    def pack(self, value: Callable[[str], Any]) -> dict[str, Array]:
-        return {
-            block: ravel_pytree({name: zeros + value(name) for name, zeros in sites.items()})[0]
-            for block, sites in self.blocks.items()
-        }
-
-    def unpack(self, position: dict[str, Array]) -> dict[str, Array]:
-        parts = (ravel_pytree(sites)[1](position[block]) for block, sites in self.blocks.items())
-        return {name: value for part in parts for name, value in part.items()}
-
-
-def _kernels(
-    model: Model, space: _Coordinates, warmup: int, data: Any
-) -> tuple[Callable, Callable]:
-    start, step = hmc(lambda z: potential_energy(model, (data,), {}, space.unpack(z)), algo="NUTS")
-    options = {"dense_mass": [("dense",)], "target_accept_prob": _TARGET_ACCEPTANCE}
-    return partial(start, num_warmup=warmup, step_size=0.1, trajectory_length=None, **options), step
-
-
-# This runs once a chain, so optimising it would cost more than it saved.
-@partial(jax.jit, static_argnums=(0, 1, 2), compiler_options={"xla_backend_optimization_level": 0})
-def _start(
-    model: Model, dense: tuple[str, ...], warmup: int, data: Any, guesses: dict, seed: Array
-) -> HMCState:
-    space = _Coordinates(model, dense, data)
-    mean = space.pack(lambda name: guesses.get(name, (0.0, 1.0))[0])
-    sd = space.pack(lambda name: guesses.get(name, (0.0, 1.0))[1])
-    jitter_key, chain_key = jax.random.split(jax.random.key(seed))
-    flat, unflatten = ravel_pytree(mean)
-    jitter = unflatten(jax.random.uniform(jitter_key, flat.shape, minval=-1, maxval=1))
-    position = {block: mean[block] + jnp.minimum(2 * sd[block], 1) * jitter[block] for block in sd}
-    mass = {(block,): sd[block] ** 2 for block in sd}
-    mass["dense",] = jnp.diag(mass["dense",])
-    start, _ = _kernels(model, space, warmup, data)
-    return start(position, inverse_mass_matrix=mass, rng_key=chain_key)
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _advance(
-    model: Model, dense: tuple[str, ...], warmup: int, data: Any, state: HMCState
-) -> tuple[HMCState, dict[str, Array]]:
-    space = _Coordinates(model, dense, data)
-    start, step = _kernels(model, space, warmup, data)
-    start(state.z)  # NumPyro sets the step function up here; the result is not used
-
-    def iterate(state: HMCState, _: None) -> tuple[HMCState, dict[str, Array]]:
-        state = step(state)
-        sites = constrain_fn(model, (data,), {}, space.unpack(state.z), return_deterministic=True)
-        return state, recorded(sites) | {"diverging": state.diverging, "n_steps": state.num_steps}
-
-    return jax.lax.scan(iterate, state, length=_BLOCK)
+    def _tune(self, warmup: int) -> None:
+        """Set one step and one frame for all the chains."""
+        counts = np.diff(np.round(warmup * np.array([0, *_TUNINGS]))).astype(int)
+        for stage, count in enumerate(counts[:-1]):
+            self._run(count)
+            self._set_step(most=1.5)
+            self._refit()
+            # The first paths are still on their way in, and each stage has a better frame.
+            self._seen = deque(list(self._seen)[-count * len(self._points) :] if stage else ())
+        self._run(counts[-1])
+        self._set_step(most=1.15)

@@ -33,7 +33,7 @@ class Inputs(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """What the sums give, or the slopes with respect to that."""
+    """What the sums give."""
 
     slots: Any
     """(slot, frailty, lane)"""
@@ -41,94 +41,103 @@ class Sums(NamedTuple):
     """(step, lane)"""
     missed: Any
     """(step,) The finds that were due in each step, at an ease of 1, and are known not to exist."""
+    found: Any
+    """(part, lane) The chance of a find in each part of a label that holds one."""
+
+
+def shapes(circuit: Circuit, levels: int) -> Sums:
+    """Give the shape of each array of the sums."""
+    steps = len(circuit.moments)
+    return Sums(
+        (circuit.slots, levels, WIDTH), (steps, WIDTH), (steps,), (len(circuit.label), WIDTH)
+    )
+
+
+# The tuples are unpacked first. Otherwise numba counts references to their arrays inside the loops,
+# which can cost more than the sums do.
 
 
 @compiled
-def run_forward(c: Circuit, x: Inputs, levels: tuple, out: Sums) -> None:
+def run_forward(circuit: Circuit, x: Inputs, levels: tuple, out: Sums) -> None:
     """Fill ``out``. ``levels`` numbers the frailties: as a tuple, its loops are unrolled."""
-    ease, groups, count = load(x.ease, 0), len(c.label_bounds) - 1, len(levels)
+    moments, factor_bounds, factor, label_bounds, label, link_bounds, links = circuit[:7]
+    (chance, rates, clock, effort, _), (slots, steps, missed, found) = x, out
+    ease, groups, count = load(x.ease, 0), len(label_bounds) - 1, len(levels)
     finds, expected = np.empty((groups, WIDTH)), np.zeros(groups)
     for group in range(groups):
         product = filled(1.0)
-        for at in range(c.label_bounds[group], c.label_bounds[group + 1]):
-            mean = x.rates[c.label[at, 0]] * (x.clock[c.label[at, 3]] - x.clock[c.label[at, 2]])
+        for at in range(label_bounds[group], label_bounds[group + 1]):
+            mean = rates[label[at, 0]] * (clock[label[at, 3]] - clock[label[at, 2]])
             expected[group] += mean
-            if c.label[at, 1]:
-                product *= decay(ease * mean)[1]
+            if label[at, 1]:
+                store(found, at, decay(ease * mean)[1])
+                product *= load(found, at)
         store(finds, group, product)
 
-    for step in range(len(c.moments)):
-        missed, product = x.effort[c.moments[step, 1]] - x.effort[c.moments[step, 0]], filled(1.0)
-        for at in range(c.factor_bounds[step], c.factor_bounds[step + 1]):
-            missed -= expected[c.factor[at]]
-            product *= load(finds, c.factor[at])
-        out.missed[step] = max(missed, 0.0)
-        store(out.steps, step, product)
-    for step in range(len(c.moments)):
-        store(out.steps, step, load(out.steps, step) * decay(ease * out.missed[step])[0])
+    for step in range(len(moments)):
+        due = effort[moments[step, 1]] - effort[moments[step, 0]]
+        for at in range(factor_bounds[step], factor_bounds[step + 1]):
+            due -= expected[factor[at]]
+        missed[step] = max(due, 0.0)
 
-    slots = out.slots
     slots.fill(0.0)
-    for link in range(len(c.life_links)):
-        to, step, life = c.life_links[link, 0] * count, c.life_links[link, 1], c.life_links[link, 2]
-        product = load(out.steps, step)
-        for level in range(count):
-            store(slots, to + level, load(slots, to + level) + product * x.chance[level, life])
-    for link in range(len(c.slot_links)):
-        to, source = c.slot_links[link, 0] * count, c.slot_links[link, 2] * count
-        product = load(out.steps, c.slot_links[link, 1])
-        for level in range(count):
-            store(
-                slots, to + level, load(slots, to + level) + product * load(slots, source + level)
-            )
+    for step in range(len(moments)):
+        product = decay(ease * missed[step])[0]
+        for at in range(factor_bounds[step], factor_bounds[step + 1]):
+            product *= load(finds, factor[at])
+        store(steps, step, product)
+        for link in range(link_bounds[step], link_bounds[step + 1]):
+            to, source, is_life = links[link, 0] * count, links[link, 1], links[link, 2]
+            for level in range(count):
+                if is_life:
+                    term = product * chance[level, source]
+                else:
+                    term = product * load(slots, source * count + level)
+                store(slots, to + level, load(slots, to + level) + term)
 
 
 @compiled
-def _run_backward(c: Circuit, x: Inputs, levels: tuple, out: Sums, by: Sums, dx: Inputs) -> None:
-    """Retrace :func:`run_forward`, adding to ``dx`` the slopes that follow from ``by.slots``."""
-    ease, groups, count = load(x.ease, 0), len(c.label_bounds) - 1, len(levels)
-    by.steps.fill(0.0)
-    for link in range(len(c.slot_links) - 1, -1, -1):
-        to, step = c.slot_links[link, 0] * count, c.slot_links[link, 1]
-        source = c.slot_links[link, 2] * count
-        product, by_step = load(out.steps, step), filled(0.0)
-        for level in range(count):
-            slope = load(by.slots, to + level)
-            by_step += slope * load(out.slots, source + level)
-            store(by.slots, source + level, load(by.slots, source + level) + slope * product)
-        store(by.steps, step, load(by.steps, step) + by_step)
-    for link in range(len(c.life_links)):
-        to, step, life = c.life_links[link, 0] * count, c.life_links[link, 1], c.life_links[link, 2]
-        product, by_step = load(out.steps, step), filled(0.0)
-        for level in range(count):
-            slope = load(by.slots, to + level)
-            by_step += slope * x.chance[level, life]
-            dx.chance[level, life] += total(slope * product)
-        store(by.steps, step, load(by.steps, step) + by_step)
-
+def _run_backward(
+    circuit: Circuit, x: Inputs, levels: tuple, out: Sums, by_slots: np.ndarray, dx: Inputs
+) -> None:
+    """Retrace :func:`run_forward`, adding to ``dx`` the slopes that follow from ``by_slots``."""
+    moments, factor_bounds, factor, label_bounds, label, link_bounds, links = circuit[:7]
+    (chance, rates, clock, _, _), (slots, steps, missed, found) = x, out
+    by_chance, by_rates, by_clock, by_effort, _ = dx
+    ease, groups, count = load(x.ease, 0), len(label_bounds) - 1, len(levels)
     by_log_finds, by_ease = np.zeros((groups, WIDTH)), filled(0.0)
-    for step in range(len(c.moments)):
-        by_log = load(by.steps, step) * load(out.steps, step)
-        for at in range(c.factor_bounds[step], c.factor_bounds[step + 1]):
-            store(by_log_finds, c.factor[at], load(by_log_finds, c.factor[at]) + by_log)
-        by_ease -= by_log * out.missed[step]
+    for step in range(len(moments) - 1, -1, -1):
+        product, by_log = load(steps, step), filled(0.0)
+        for link in range(link_bounds[step], link_bounds[step + 1]):
+            to, source, is_life = links[link, 0] * count, links[link, 1], links[link, 2]
+            for level in range(count):
+                slope = load(by_slots, to + level) * product
+                if is_life:
+                    by_log += slope * chance[level, source]
+                    by_chance[level, source] += total(slope)
+                else:
+                    place = source * count + level
+                    by_log += slope * load(slots, place)
+                    store(by_slots, place, load(by_slots, place) + slope)
+        for at in range(factor_bounds[step], factor_bounds[step + 1]):
+            store(by_log_finds, factor[at], load(by_log_finds, factor[at]) + by_log)
+        by_ease -= by_log * missed[step]
         by_missed = total(by_log * ease)
-        dx.effort[c.moments[step, 0]] += by_missed
-        dx.effort[c.moments[step, 1]] -= by_missed
+        by_effort[moments[step, 0]] += by_missed
+        by_effort[moments[step, 1]] -= by_missed
 
     for group in range(groups):
         by_log = load(by_log_finds, group)
-        for at in range(c.label_bounds[group], c.label_bounds[group + 1]):
-            label, start, end = c.label[at, 0], c.label[at, 2], c.label[at, 3]
-            overlap, by_mean = x.clock[end] - x.clock[start], by_log
-            if c.label[at, 1]:
-                unfound, found = decay(ease * (x.rates[label] * overlap))
-                by_mean = by_log / found
-                by_ease += by_mean * unfound * (x.rates[label] * overlap)
-            slope = total(by_mean * ease)
-            dx.rates[label] += slope * overlap
-            dx.clock[end] += slope * x.rates[label]
-            dx.clock[start] -= slope * x.rates[label]
+        for at in range(label_bounds[group], label_bounds[group + 1]):
+            name, start, end = label[at, 0], label[at, 2], label[at, 3]
+            overlap, by_mean = clock[end] - clock[start], by_log
+            if label[at, 1]:
+                by_mean = by_log / load(found, at)
+                by_ease += by_mean * (1 - load(found, at)) * (rates[name] * overlap)
+            by_expected = total(by_mean * ease)
+            by_rates[name] += by_expected * overlap
+            by_clock[end] += by_expected * rates[name]
+            by_clock[start] -= by_expected * rates[name]
     store(dx.ease, 0, by_ease)
 
 
@@ -165,25 +174,27 @@ def _unmix(
 
 def summed(circuit: Circuit, count: int, x: Inputs) -> Array:
     """Return the circuit's first ``count`` slots, as (slot, frailty, lane)."""
-    levels, steps = tuple(range(len(x.chance))), len(circuit.moments)
+    levels = tuple(range(len(x.chance)))
 
     def forward(_: Any, out: Any, x: Inputs) -> None:
         run_forward(circuit, Inputs(*_arrays(x)), levels, Sums(*_arrays(out)))
 
     def backward(_: Any, out: Any, x: Inputs, sums: Sums, slopes: Any) -> None:
-        dx, by = Inputs(*_arrays(out[0])), Sums(*_arrays(out[1]))
-        for each in (*dx, by.slots):
+        dx, by = Inputs(*_arrays(out[0])), np.asarray(out[1])
+        for each in (*dx, by):
             each.fill(0)
-        by.slots[:count] = np.asarray(slopes)
+        by[:count] = np.asarray(slopes)
         _run_backward(circuit, Inputs(*_arrays(x)), levels, Sums(*_arrays(sums)), by, dx)
 
     def evaluate(x: Inputs) -> tuple[Array, tuple]:
-        shapes = (circuit.slots, len(levels), WIDTH), (steps, WIDTH), (steps,)
-        sums = buffer_callback(forward, Sums(*map(_floats, shapes)))(x)
+        sums = buffer_callback(forward, Sums(*map(_floats, shapes(circuit, len(levels)))))(x)
         return sums.slots[:count], (x, sums)
 
+    def retrace(kept: tuple, by: Array) -> tuple:
+        return buffer_callback(backward, (kept[0], kept[1].slots))(*kept, by)[:1]
+
     function = jax.custom_vjp(lambda x: evaluate(x)[0])
-    function.defvjp(evaluate, lambda kept, by: buffer_callback(backward, kept)(*kept, by)[:1])
+    function.defvjp(evaluate, retrace)
     return function(x)
 
 

@@ -69,7 +69,7 @@ def test_the_planned_sums_equal_enumeration_of_every_life(species):
         table.assign(extant=[fate for _, fate in species]), likelihood="sampled"
     ).record
     c, record, x = layout.circuit, layout.histories, random_inputs(layout, np.random.default_rng(0))
-    out = sums.Sums(*map(np.empty, [(c.slots, 2, WIDTH), (len(c.moments), WIDTH), len(c.moments)]))
+    out = sums.Sums(*map(np.empty, sums.shapes(c, 2)))
     sums.run_forward(c, x, (0, 1), out)
 
     mean = (layout.overlap(*layout.grid.lives) * x.rates)[:, :, None] * x.ease

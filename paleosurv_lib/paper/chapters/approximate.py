@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from paleosurv_lib.survival.density import Density
 from paleosurv_lib.survival.fit import Likelihood, specify
-from paleosurv_lib.survival.framed import Frame
+from paleosurv_lib.survival.frame import frame_at_mode
 
 _NUDGE = 0.01
 
@@ -23,10 +24,12 @@ def approximate_fit(species: pd.DataFrame, **options: Any) -> pd.DataFrame:
     The options are those of ``fit_survival``, and the likelihood is ``sampled`` unless given.
     """
     problem = specify(species, **{"likelihood": "sampled", **options})
-    frame = Frame(problem.model, problem.data[0], problem.guesses)
-    points = _NUDGE * np.eye(frame.size + 1, frame.size, -1)
-    sites = (frame.at(z, problem.data[0]).sites for z in points)
-    values = np.array([np.append(each["alpha"], each["b"]) for each in sites])
+    density, data = Density(problem.model, problem.data[0]), problem.data[0]
+    frame = frame_at_mode(density, data, problem.guesses)
+    steps = _NUDGE * np.eye(len(frame.centre) + 1, len(frame.centre), -1)
+    points = (density.at(frame.place(frame.velocity(step)), data) for step in steps)
+    sites = density.sites(np.array([point.packed for point in points]))
+    values = np.column_stack([sites["alpha"], sites["b"]])
     peak, sd = values[0], np.linalg.norm(values[1:] - values[0], axis=0) / _NUDGE
     margin = stats.norm.ppf(0.975) * sd
     columns = {"estimate": peak, "sd": sd, "lower": peak - margin, "upper": peak + margin}
