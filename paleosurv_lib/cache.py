@@ -1,6 +1,5 @@
 """A disk cache for costly results, keyed on the data, the code and the settings."""
 
-import ast
 import dataclasses
 import functools
 import hashlib
@@ -16,19 +15,18 @@ import pandas as pd
 from filelock import FileLock
 
 from paleosurv_lib.files import replacing
-from paleosurv_lib.paths import PACKAGE, PROJECT_DATA, cache_dir
+from paleosurv_lib.paths import PROJECT_DATA, cache_dir
+from paleosurv_lib.provenance import Code, code_behind, source
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "jax", "numpyro", "xarray", "igraph", "rdata")
-#: The library as it was when it was imported, which is the code that runs.
-_IMPORTED = {path: path.read_bytes() for path in PACKAGE.rglob("*.py")}
 
 
 def cached[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Keep a function's results on disk.
 
     A result is reused while the arguments, the registry of public data, the numerical libraries,
-    and the source of the function's module and of every library module that it imports are all
-    unchanged. Two processes that want the same result compute it once.
+    and the code that the function can reach are all unchanged. Two processes that want the same
+    result compute it once.
     """
     signature = inspect.signature(function)
 
@@ -44,7 +42,7 @@ def cached[**P, R](function: Callable[P, R]) -> Callable[P, R]:
                 return pickle.loads(path.read_bytes())
             result = function(*args, **kwargs)
             # A module that is edited during a run may be in memory in either form.
-            if all(each.read_bytes() == text for each, text in _sources(function).items()):
+            if all(each.read_bytes() == source(each) for each in _code(function).files):
                 with replacing(path) as scratch:
                     scratch.write_bytes(pickle.dumps(result))
         return result
@@ -79,36 +77,13 @@ def fingerprint(value: object) -> str:
 
 
 @functools.cache
-def code_fingerprint(function: Callable[..., object]) -> str:
-    """Hash all that a function's result depends on, its arguments aside."""
-    return fingerprint(
-        (
-            function.__qualname__,
-            {ast.dump(ast.parse(text)) for text in _sources(function).values()},
-            (PROJECT_DATA / "registry.csv").read_bytes(),
-            [version(name) for name in _LIBRARIES],
-        )
-    )
+def _code(function: Callable[..., object]) -> Code:
+    return code_behind(Path(inspect.getfile(function)), function.__qualname__.split(".")[0])
 
 
 @functools.cache
-def _sources(function: Callable[..., object]) -> dict[Path, bytes]:
-    """A function's module, and every library module behind it."""
-    waiting, sources = [Path(inspect.getfile(function))], {}
-    while waiting:
-        path = waiting.pop()
-        if path not in sources:
-            sources[path] = _IMPORTED.get(path) or path.read_bytes()
-            waiting += _library_imports(ast.parse(sources[path]))
-    return sources
-
-
-def _library_imports(source: ast.Module) -> list[Path]:
-    names = []
-    for node in ast.walk(source):
-        if isinstance(node, ast.ImportFrom):
-            names += [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-    ours = [name.split(".")[1:] for name in names if name.startswith(f"{PACKAGE.name}.")]
-    return [path for name in ours if (path := PACKAGE.joinpath(*name).with_suffix(".py")).exists()]
+def code_fingerprint(function: Callable[..., object]) -> str:
+    """Hash all that a function's result depends on, its arguments aside."""
+    registry = (PROJECT_DATA / "registry.csv").read_bytes()
+    versions = [version(name) for name in _LIBRARIES]
+    return fingerprint((function.__qualname__, _code(function).digest, registry, versions))

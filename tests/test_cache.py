@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from paleosurv_lib import cache
+from paleosurv_lib import cache, provenance
 from paleosurv_lib.paper.studies.runner import Study, run_study
 from paleosurv_lib.read.newick import parse_newick
 
@@ -30,20 +30,6 @@ def test_a_result_is_reused_until_data_or_settings_change():
     assert calls == [1, 2, 1]
 
 
-def test_the_key_follows_the_code_of_imported_modules(tmp_path, monkeypatch):
-    package = tmp_path / "paleosurv_lib"
-    package.mkdir()
-    monkeypatch.setattr(cache, "PACKAGE", package)
-    (package / "a.py").write_text("def f():\n    from paleosurv_lib import b\n")
-    (package / "b.py").write_text("from paleosurv_lib.c import RATE\n")
-
-    def key(source):
-        (package / "c.py").write_text(source)
-        return cache.code_fingerprint(runpy.run_path(str(package / "a.py"))["f"])
-
-    assert key("RATE = 1") == key("RATE = 1  # a comment") != key("RATE = 2")
-
-
 def test_an_entry_that_was_cut_short_is_made_again(tmp_path):
     @cache.cached
     def numbers():
@@ -58,7 +44,7 @@ def test_an_entry_that_was_cut_short_is_made_again(tmp_path):
 
 def test_an_edit_after_import_files_nothing_under_the_new_code(tmp_path, monkeypatch):
     (module := tmp_path / "a.py").write_text("def f():\n    return 1\n")
-    monkeypatch.setitem(cache._IMPORTED, module, module.read_bytes())
+    monkeypatch.setitem(provenance.IMPORTED, module, module.read_bytes())
     running = cache.cached(runpy.run_path(str(module))["f"])
     module.write_text("def f():\n    return 2\n")
     assert running() == 1

@@ -13,8 +13,10 @@ LAYERS = [
     {"plots", "datasets"},
     {"fossils", "survival", "shapes", "read"},
     {"diversity"},
+    {"options"},
     {"timeline"},
     {"tree", "cache", "compiled", "runtime", "timescale"},
+    {"provenance"},
     {"errors", "files", "paths", "__init__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}

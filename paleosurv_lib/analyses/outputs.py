@@ -30,12 +30,12 @@ class Outputs:
         self.inputs = [v for k, v in options.items() if k != "out" and isinstance(v, Path)]
         nearest = next(p for p in [self.folder, *self.folder.absolute().parents] if p.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest}: --out must be a folder that can be written to")
+            raise InputError(f"{nearest}: `out` must be a folder that can be written to")
         for target in (self.folder / name for name in [*names, "run.json"]):
             if target.is_dir():
                 raise InputError(f"{target}: a folder is in the way of this result")
             if self._is_input(target):
-                raise InputError(f"{target}: a result would replace this input; change --out")
+                raise InputError(f"{target}: a result would replace this input; change `out`")
 
     def write(self, files: Mapping[str, Content], **facts: object) -> None:
         """Write every file beside its place, and only then move them in, ``run.json`` last."""

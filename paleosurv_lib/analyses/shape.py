@@ -66,7 +66,7 @@ def analyse_shape(
         The share of trees to drop from the start; by default a quarter of a raw chain.
     """
     if (abundance is None) != (column is None):
-        raise InputError("--abundance and --column go together: give both, or neither")
+        raise InputError("`abundance` and `column` go together: give both, or neither")
     trees, joined = read_trees(tree, burn_in=burn_in), None
     if abundance is not None and column is not None:
         joined = tip_abundance(trees, abundance, column, sheet=sheet, column_map=column_map)

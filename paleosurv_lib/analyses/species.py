@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,13 @@ from paleosurv_lib.fossils.dated import dated_record
 from paleosurv_lib.fossils.occupancy import occupancy
 from paleosurv_lib.fossils.record import FossilRecord, check_options, prepare_record
 from paleosurv_lib.fossils.traits import species_traits
+from paleosurv_lib.options import Rank, ReadOptions
 from paleosurv_lib.read.occurrences import COORDINATES, sheet_occurrences
 from paleosurv_lib.read.sheet import Sheet, Source, read_sheet
 from paleosurv_lib.read.tables import one_row_each, species_rows, trait_values
 from paleosurv_lib.read.trees import Trees, TreeSource, read_trees
 from paleosurv_lib.survival.dated import dated_histories
 from paleosurv_lib.tree import Tree
-
-Rank = Literal["species", "genus"]
 
 #: The covariates that can be derived from occurrences, and the columns that each needs.
 DERIVED = {
@@ -80,19 +78,6 @@ class SpeciesData:
         self.keep(~unusable, dropped_table(self.table.loc[unusable, "species"], reason))
 
 
-@dataclass(frozen=True)
-class _Options:
-    """How the main file is to be read. See :func:`read_species`."""
-
-    binned: bool | None
-    rank: Rank | None
-    ranges: bool
-    bin_width: float | None
-    since: float | None
-    until: float | None
-    seed: int
-
-
 def read_species(
     path: Source,
     *,
@@ -122,8 +107,13 @@ def read_species(
         the species that lack a covariate or a place on the tree. By default they all stay.
         ``None`` does so unless the file holds ranges.
     """
-    check_options(bin_width, since, until or 0.0)
-    options = _Options(binned, rank, ranges, bin_width, since, until, seed)
+    return species_data(path, ReadOptions.among(locals()))
+
+
+def species_data(path: Source, options: ReadOptions) -> SpeciesData:
+    """As :func:`read_species`, with the options packed."""
+    check_options(options.bin_width, options.since, options.until or 0.0)
+    traits, covariates = options.traits, options.covariates
     trait_sheet, joined = None, []
     if traits is not None:
         with within(traits):
@@ -131,7 +121,7 @@ def read_species(
             joined = [name for name in covariates if trait_sheet.find(name) is not None]
     own = [name for name in covariates if name not in joined]
     with within(path):
-        main = read_sheet(path, sheet=sheet, column_map=column_map)
+        main = read_sheet(path, sheet=options.sheet, column_map=options.column_map)
         tabulated = main.find("found_ma") or (main.find("duration") and main.find("censored"))
         derived = {} if tabulated else DERIVED
         if unknown := [name for name in own if name not in derived and main.find(name) is None]:
@@ -148,7 +138,9 @@ def read_species(
         with within(traits):
             _join_traits(data, trait_sheet, joined)
     elif trait_sheet:
-        data.notes.append("The trait table is not used: name its columns with --covariates.")
+        data.notes.append(
+            "The trait table is not used: none of its columns is among the covariates."
+        )
     for name in covariates:
         lacking = data.table[name].isna()
         if data.binned:
@@ -158,9 +150,9 @@ def read_species(
                 f"{lacking.sum():,} of the {len(lacking):,} {data.taxa} have no value for {name}. "
                 "They stay in the fit, which averages over the values that they might have."
             )
-    if tree is not None:
-        trees = read_trees(tree, burn_in=burn_in)
-        with within(tree):
+    if options.tree is not None:
+        trees = read_trees(options.tree, burn_in=options.burn_in)
+        with within(options.tree):
             _join_trees(data, trees)
     return data
 
@@ -170,13 +162,10 @@ def _refuse_clashes(table: pd.DataFrame, covariates: Sequence[str]) -> None:
         raise InputError(f"{some(clashes)} describes the durations, and cannot be a covariate")
 
 
-def _from_species_table(sheet: Sheet, covariates: Sequence[str], options: _Options) -> SpeciesData:
-    if (options.since, options.until, options.rank == "genus", options.ranges) != (
-        None,
-        None,
-        False,
-        False,
-    ):
+def _from_species_table(
+    sheet: Sheet, covariates: Sequence[str], options: ReadOptions
+) -> SpeciesData:
+    if options.ranges or options.rank == "genus" or {options.since, options.until} != {None}:
         raise InputError(
             "`since`, `until`, `rank` and `ranges` need occurrences, and this is a species table"
         )
@@ -221,7 +210,7 @@ def _cohort_numbers(table: pd.DataFrame) -> pd.Series:
     return pd.Series(pd.factorize(names, sort=True)[0] + 1, table.index)
 
 
-def _from_occurrences(sheet: Sheet, covariates: Sequence[str], options: _Options) -> SpeciesData:
+def _from_occurrences(sheet: Sheet, covariates: Sequence[str], options: ReadOptions) -> SpeciesData:
     sources = {name: DERIVED[name] if _is_derived(sheet, name) else (name,) for name in covariates}
     extra = [each for names in sources.values() for each in names]
     found = sheet_occurrences(sheet, extra=extra, ranges=options.ranges)

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from paleosurv_lib.analyses.findings import FittedRecord
 from paleosurv_lib.analyses.outputs import Content
 from paleosurv_lib.analyses.result import Result
-from paleosurv_lib.analyses.species import Rank, read_species
+from paleosurv_lib.analyses.species import species_data
 from paleosurv_lib.analyses.survival_report import survival_report
 from paleosurv_lib.errors import InputError, within
+from paleosurv_lib.options import Distribution, FitOptions, Likelihood, Rank, ReadOptions, listed
 from paleosurv_lib.plots.survival import effects
 from paleosurv_lib.plots.through_time import effects_through_time, through_time
 from paleosurv_lib.read.periods import read_periods
@@ -21,8 +22,7 @@ from paleosurv_lib.read.series import read_series
 from paleosurv_lib.read.sheet import Source
 from paleosurv_lib.read.trees import TreeSource
 from paleosurv_lib.survival.changing import AGE
-from paleosurv_lib.survival.design import listed
-from paleosurv_lib.survival.fit import Distribution, Likelihood, fit_survival
+from paleosurv_lib.survival.fit import fit_with
 from paleosurv_lib.timeline import Timeline
 
 
@@ -124,48 +124,24 @@ def analyse_survival(
     sheet, column_map, burn_in
         As for the readers of tables and trees.
     """
+    given, complete = dict(locals()), sampling_rate == "complete"
     changing = [name for name in listed(by_interval) if name != AGE]
-    covariates, complete = listed([*listed(covariates), *changing]), sampling_rate == "complete"
+    given["covariates"] = listed([*listed(covariates), *changing])
     with within(series):
-        measured = None if series is None else read_series(series, listed(time_covariates))
-    periods = read_periods(intervals)
-    if periods is not None and bin_width is not None:
+        given["series"] = None if series is None else read_series(series, listed(time_covariates))
+    given["periods"] = read_periods(intervals)
+    if intervals is not None and bin_width is not None:
         raise InputError("give either `intervals` or `bin_width`, since each sets the periods")
-    data = read_species(
-        path,
-        traits=traits,
-        tree=tree,
-        covariates=covariates,
-        binned=likelihood in ("paper", "binned") or (None if complete else False),
-        rank=rank,
-        ranges=ranges,
-        bin_width=bin_width,
-        since=since,
-        until=until,
-        sheet=sheet,
-        column_map=column_map,
-        burn_in=burn_in,
-        seed=seed,
-    )
-    rate = None if isinstance(sampling_rate, str) else sampling_rate
-    if likelihood == "auto" or likelihood == "sampled":
-        likelihood = "binned" if data.binned else "sampled"
+    binned = likelihood in ("paper", "binned") or (None if complete else False)
+    data = species_data(path, ReadOptions.among(given, binned=binned))
+    if likelihood in ("auto", "sampled"):
+        given["likelihood"] = "binned" if data.binned else "sampled"
+    if complete:
+        given["sampling_rate"] = None if data.binned else inf
+    elif isinstance(sampling_rate, str):
+        raise InputError(f"`sampling_rate` must be a number or 'complete', not {sampling_rate!r}")
     with within(path):
-        fit = fit_survival(
-            data.table,
-            likelihood=likelihood,
-            covariates=covariates,
-            tree=data.trees,
-            distribution=distribution,
-            periods=periods,
-            cohorts=cohorts,
-            by_interval=by_interval,
-            time_covariates=time_covariates,
-            series=measured,
-            sampling_rate=inf if complete and likelihood == "sampled" else rate,
-            seed=seed,
-            progress=progress,
-        )
+        fit = fit_with(data.table, FitOptions.among(given, tree=data.trees))
     if data.binned and data.record:
         bin_width = data.record.bin_width
     elif "bin_width" in data.table:

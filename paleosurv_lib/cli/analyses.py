@@ -2,8 +2,9 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -28,6 +29,14 @@ BurnIn = Annotated[
 ]
 _ABUNDANCE = Option(metavar="CSV", help="A table with one row a species.")
 _COLUMN = Option(metavar="NAME", help="Its column of abundances or range sizes.")
+
+
+def keywords(options: Mapping[str, Any], **changes: object) -> dict[str, Any]:
+    """Turn a command's options into the library's keywords, which have the same names."""
+    given = {name: value for name, value in options.items() if name not in ("file", "only", "out")}
+    if "column_map" in given:
+        given["column_map"] = parse_column_map(given["column_map"])
+    return given | changes
 
 
 def exit_unless(converged: bool) -> None:
@@ -56,17 +65,7 @@ def shape(
     from paleosurv_lib.analyses.shape import analyse_shape
 
     outputs = Outputs("shape", options, ["summary.csv", "pooled.csv", "dropped.csv", "shape.png"])
-    result = analyse_shape(
-        tree,
-        abundance=abundance,
-        column=column,
-        only_beta=only == "beta",
-        sheet=sheet,
-        column_map=parse_column_map(column_map),
-        burn_in=burn_in,
-        seed=seed,
-        progress=sys.stderr.isatty(),
-    )
+    result = analyse_shape(**keywords(options, only_beta=bool(only), progress=sys.stderr.isatty()))
     if (trees := result.summary["tree"].nunique()) > 1:
         print(f"Pooled over {trees:,} trees; summary.csv has each one.\n")
     report(result.table(), result.notes, result.dropped)
@@ -106,18 +105,7 @@ def loss(
     from paleosurv_lib.analyses.outputs import Outputs, report
 
     outputs = Outputs("loss", options, LOSS_FILES if status is None else PRIORITY_FILES)
-    result = analyse_loss(
-        tree,
-        abundance=abundance,
-        column=column,
-        status=status,
-        scale=scale,
-        unassessed=unassessed,
-        sheet=sheet,
-        column_map=parse_column_map(column_map),
-        burn_in=burn_in,
-        seed=seed,
-    )
+    result = analyse_loss(**keywords(options))
     report(result.table(), result.notes, result.dropped)
     outputs.write(result.files(), notes=result.notes)
 
@@ -140,17 +128,7 @@ def simulate(
     from paleosurv_lib.shapes.simulate import simulate_loss
 
     outputs = Outputs("simulate", options, ["pd_loss.csv", "pd_loss.png"])
-    curve = simulate_loss(
-        beta=beta,
-        alpha=alpha,
-        eta=eta,
-        tips=tips,
-        trees=trees,
-        depths=depths,
-        order=order,
-        seed=seed,
-        progress=sys.stderr.isatty(),
-    )
+    curve = simulate_loss(**keywords(options, progress=sys.stderr.isatty()))
     report(deciles(curve))
     outputs.write({"pd_loss.csv": curve, "pd_loss.png": loss_curve(curve).savefig})
 
@@ -163,9 +141,7 @@ def inspect(
     burn_in: BurnIn = None,
 ) -> None:
     """Say what a file holds, as one JSON object."""
+    options = dict(locals())
     from paleosurv_lib.read.inspect import inspect_file
 
-    about = inspect_file(
-        file, ranges=ranges, sheet=sheet, column_map=parse_column_map(column_map), burn_in=burn_in
-    )
-    print(json.dumps(about, indent=2))
+    print(json.dumps(inspect_file(file, **keywords(options)), indent=2))

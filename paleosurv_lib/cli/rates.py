@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from paleosurv_lib.cli.analyses import ColumnMap, Out, Seed, SheetName
-from paleosurv_lib.read.columns import parse_column_map
+from paleosurv_lib.cli.analyses import ColumnMap, Out, Seed, SheetName, keywords
 
 
 def rates(
@@ -48,20 +47,6 @@ def rates(
     if intervals is not None and not chart_rank(intervals):
         options["intervals"] = Path(intervals)
     outputs = Outputs("rates", options, ["rates.csv", "dropped.csv", "rates.png"])
-    result = analyse_rates(
-        file,
-        intervals=intervals,
-        rank=rank,
-        subsample=subsample,
-        quota=quota,
-        trials=trials,
-        ranges=ranges,
-        to_present=to_present,
-        since=since,
-        until=until,
-        sheet=sheet,
-        column_map=parse_column_map(column_map),
-        seed=seed,
-    )
+    result = analyse_rates(file, **keywords(options))
     report(result.table(), result.notes, result.dropped)
     outputs.write(result.files(), rank=result.rank, notes=result.notes)

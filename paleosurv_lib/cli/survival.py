@@ -7,9 +7,16 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from paleosurv_lib.cli.analyses import BurnIn, ColumnMap, Out, Seed, SheetName, exit_unless
+from paleosurv_lib.cli.analyses import (
+    BurnIn,
+    ColumnMap,
+    Out,
+    Seed,
+    SheetName,
+    exit_unless,
+    keywords,
+)
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.read.columns import parse_column_map
 
 
 def survival(
@@ -86,29 +93,12 @@ def survival(
     names += ["report.html", "intervals.csv", "intervals.png"]
     names += ["effects.csv", "by_interval.png"] if by_interval else []
     outputs = Outputs("survival", options, names)
+    lists = {
+        name: _names(options[name]) for name in ("covariates", "by_interval", "time_covariates")
+    }
+    rate, progress = _sampling_rate(sampling_rate), sys.stderr.isatty()
     result = analyse_survival(
-        file,
-        traits=traits,
-        tree=tree,
-        covariates=_names(covariates),
-        likelihood=likelihood,
-        distribution=distribution,
-        intervals=intervals,
-        rank=rank,
-        cohorts=cohorts,
-        by_interval=_names(by_interval),
-        time_covariates=_names(time_covariates),
-        series=series,
-        ranges=ranges,
-        bin_width=bin_width,
-        since=since,
-        until=until,
-        sampling_rate=_sampling_rate(sampling_rate),
-        sheet=sheet,
-        column_map=parse_column_map(column_map),
-        burn_in=burn_in,
-        seed=seed,
-        progress=sys.stderr.isatty(),
+        file, **keywords(options, **lists, sampling_rate=rate, progress=progress)
     )
     fit, data = result.fit, result.data
     print(f"{len(data.table):,} {data.taxa}, {fit.likelihood} likelihood, {distribution} lives\n")

@@ -125,7 +125,7 @@ def _slots(
             above, group, count = parent[tree, node], safest[node], members[node]
             if count:
                 weight[group + count - 1] += length[tree, node] * scale
-                rival = safest[above]
-                members[above] = members[above] * (rival >= group) + count * (group >= rival)
-                safest[above] = max(rival, group)
+                so_far = safest[above]
+                members[above] = members[above] * (so_far >= group) + count * (group >= so_far)
+                safest[above] = max(so_far, group)
     return weight

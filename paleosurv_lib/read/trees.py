@@ -43,7 +43,7 @@ class Trees(list[Tree]):
     def notes(self) -> list[str]:
         """A sentence on the burn-in, if there was one."""
         counts = f"{self.burn_in:,} of {self.burn_in + len(self):,}"
-        said = f"Trees dropped from the start as burn-in: {counts}. --burn-in sets the share."
+        said = f"Trees dropped from the start as burn-in: {counts}."
         return [said] if self.burn_in else []
 
     def require_root(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.errors import InputError, some
+from paleosurv_lib.options import listed
 from paleosurv_lib.survival.curves import MAX_DURATION
 from paleosurv_lib.tree import Tree
 
@@ -139,11 +140,6 @@ def build_design(
     )
     _check_columns(design.matrix.fillna(design.matrix.mean()))
     return design
-
-
-def listed(names: Sequence[str]) -> list[str]:
-    """List one name, or several without their repeats."""
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def _refuse(table: pd.DataFrame, bad: pd.Series, cause: str) -> None:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Integral
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,12 @@ from tqdm import tqdm
 
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError, some
+from paleosurv_lib.options import Distribution, FitOptions, Likelihood, Sampling
 from paleosurv_lib.survival import latent, model, sampled
 from paleosurv_lib.survival.changing import AGE, AGE_SCALE
 from paleosurv_lib.survival.density import Model
-from paleosurv_lib.survival.design import Design, build_design, listed
-from paleosurv_lib.survival.layout import Layout, Sampling, lay_out
+from paleosurv_lib.survival.design import Design, build_design
+from paleosurv_lib.survival.layout import Layout, lay_out
 from paleosurv_lib.survival.likelihoods import Spans
 from paleosurv_lib.survival.model import ModelData
 from paleosurv_lib.survival.notes import fit_notes
@@ -28,11 +28,9 @@ from paleosurv_lib.survival.through_time import COLUMNS, through_time
 from paleosurv_lib.timeline import Timeline
 from paleosurv_lib.tree import Tree
 
-Likelihood = Literal["paper", "binned", "sampled"]
-Distribution = Literal["weibull", "exponential"]
-
 _CURVE_DRAWS = 300
-_LISTS = ("by_interval", "time_covariates")
+#: Each chain's warm-up and first draws. An iteration in bins costs far less.
+_ITERATIONS = {"sampled": (75, 150), "in bins": (150, 500)}
 _EFFECT_COLUMNS = ["max_ma", "min_ma", "parameter", "estimate", "lower", "upper", "name"]
 
 
@@ -241,36 +239,24 @@ def fit_survival(
     InputError
         If the table, the tree or an option cannot be used.
     """
-    framed = likelihood == "sampled"
-    warmup = (75 if framed else 150) if warmup is None else warmup
-    draws = (150 if framed else 500) if draws is None else draws
-    _check_counts(seed=(seed, 0), chains=(chains, 1), warmup=(warmup, 20), draws=(draws, 10))
-    _check_counts(max_draws=(max_draws, 10))
-    design, record, chosen, data, guesses = specify(
-        species,
-        likelihood=likelihood,
-        covariates=covariates,
-        tree=tree,
-        distribution=distribution,
-        cohorts=cohorts,
-        varying=varying,
-        periods=periods,
-        sampling=sampling,
-        sampling_rate=sampling_rate,
-        sampling_trait=sampling_trait,
-        by_interval=listed(by_interval),
-        time_covariates=listed(time_covariates),
-        series=series,
-        fineness=fineness,
-    )
-    each = [data[chain % len(data)] for chain in range(max(chains, len(data)))]
-    hidden = None if progress else True
+    return fit_with(species, FitOptions.among(locals()))
+
+
+def fit_with(species: pd.DataFrame, options: FitOptions) -> SurvivalFit:
+    """As :func:`fit_survival`, with the options packed."""
+    usual = _ITERATIONS["sampled" if options.likelihood == "sampled" else "in bins"]
+    warmup, draws = options.warmup or usual[0], options.draws or usual[1]
+    design, record, chosen, data, guesses = specify(species, options)
+    each = [data[chain % len(data)] for chain in range(max(options.chains, len(data)))]
+    hidden = None if options.progress else True
     with tqdm(
         total=warmup, desc="Sampling", unit=" iterations", leave=False, disable=hidden
     ) as bar:
-        run = Chains(chosen, each, guesses=guesses, warmup=warmup, seed=seed, bar=bar)
+        run = Chains(chosen, each, guesses=guesses, warmup=warmup, seed=options.seed, bar=bar)
         label = partial(labelled, design=design, record=record)
-        posterior, divergences, made = converged_draws(run, label, len(data), draws, max_draws)
+        posterior, divergences, made = converged_draws(
+            run, label, len(data), draws, options.max_draws
+        )
 
     summary = summarise(named_draws(posterior["posterior"].to_dataset()), len(data))
     return SurvivalFit(
@@ -278,12 +264,12 @@ def fit_survival(
         posterior=posterior,
         converged=not (unconverged(summary) or divergences),
         divergences=divergences,
-        notes=tuple(fit_notes(summary, design, record, likelihood, divergences, made)),
+        notes=tuple(fit_notes(summary, design, record, options.likelihood, divergences, made)),
         design=design,
-        likelihood=likelihood,
-        distribution=distribution,
+        likelihood=options.likelihood,
+        distribution=options.distribution,
         record=record,
-        sampling_trait=sampling_trait,
+        sampling_trait=options.sampling_trait,
     )
 
 
@@ -297,48 +283,19 @@ class Problem(NamedTuple):
     guesses: dict[str, tuple[float, float]]
 
 
-def specify(
-    species: pd.DataFrame,
-    *,
-    likelihood: Likelihood,
-    covariates: Sequence[str] = (),
-    tree: Tree | Sequence[Tree] | None = None,
-    distribution: Distribution = "weibull",
-    cohorts: bool = False,
-    varying: Sequence[str] = (),
-    **options: Any,
-) -> Problem:
-    """Set up what :func:`fit_survival` samples. ``options`` are those that only ``sampled`` has."""
+def specify(species: pd.DataFrame, options: FitOptions) -> Problem:
+    """Check a table against the options, and set up what is to be sampled."""
     runtime.configure_jax()
-    _check_choice("likelihood", likelihood, get_args(Likelihood))
-    _check_choice("distribution", distribution, get_args(Distribution))
-    _check_choice("sampling", options.get("sampling", "by_bin"), get_args(Sampling))
-    terms = partial(build_design, covariates=covariates, tree=tree, varying=varying)
-    data = partial(model.model_data, likelihood=likelihood, weibull=distribution == "weibull")
-    if likelihood == "sampled":
-        terms = partial(terms, cohorts=cohorts or bool(varying), incomplete=True)
-        if distribution == "exponential" and AGE in options.get("by_interval", ()):
-            raise InputError(f"{AGE} cannot change by period if `distribution` holds it at 1")
-        design, layout = lay_out(species, terms, **options)
+    weibull = options.distribution == "weibull"
+    data = partial(model.model_data, likelihood=options.likelihood, weibull=weibull)
+    if options.likelihood == "sampled":
+        design, layout = lay_out(species, options)
         each = data(design, None, by_birth=layout.histories.dated)
         return Problem(
             design, layout, partial(sampled.model, layout), each, sampled.guesses(layout)
         )
-    for name in ("sampling_rate", "sampling_trait", "periods", "series", *_LISTS):
-        if options.get(name) if name in _LISTS else options.get(name) is not None:
-            words = name.replace("_rate", " rate")
-            raise InputError(f"the {likelihood} likelihood takes no {words}: use sampled")
-    design = terms(species)
+    design = build_design(
+        species, covariates=options.covariates, tree=options.tree, varying=options.varying
+    )
     spans = Spans.of(*design.species[["duration", "censored"]].to_numpy().T)
     return Problem(design, spans, model.model, data(design, spans), model.guesses(design.species))
-
-
-def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def _check_counts(**counts: tuple[int, int]) -> None:
-    for name, (value, least) in counts.items():
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")

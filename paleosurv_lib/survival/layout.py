@@ -1,27 +1,24 @@
 """All that the default model needs of a record and that no parameter changes, made once."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.options import FitOptions
 from paleosurv_lib.survival.changing import Changing, plan_changes
 from paleosurv_lib.survival.circuit import Circuit, plan_sums
 from paleosurv_lib.survival.dated import dated_histories, has_ages
-from paleosurv_lib.survival.design import Design, checked_table, named_table
+from paleosurv_lib.survival.design import Design, build_design, checked_table, named_table
 from paleosurv_lib.survival.histories import Histories
 from paleosurv_lib.survival.in_bins import binned_histories
 from paleosurv_lib.survival.lives import Grid, make_grid
 from paleosurv_lib.survival.missing import Rows, make_rows
 from paleosurv_lib.survival.series import period_values
 from paleosurv_lib.timeline import Timeline
-
-Sampling = Literal["constant", "by_bin"]
 
 #: The widest cell, in typical lives, unless that would make more than so many.
 _STEP = 1.5
@@ -30,7 +27,6 @@ _MOST_CELLS = 100
 _NODE_LIMITS = (0.1, 0.5)
 #: The SDs of a normal log frailty that the model counts as its half-range.
 _REACH = 3.04
-LOWEST_RATE = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,88 +121,56 @@ class Layout:
         return (np.minimum(start, older) - np.maximum(end, younger)).clip(0)
 
 
-def lay_out(
-    species: pd.DataFrame,
-    design_of: Callable[[pd.DataFrame], Design],
-    *,
-    periods: Timeline | None = None,
-    sampling: Sampling = "by_bin",
-    sampling_rate: float | None = None,
-    sampling_trait: str | None = None,
-    by_interval: Sequence[str] = (),
-    time_covariates: Sequence[str] = (),
-    series: pd.DataFrame | None = None,
-    fineness: float = 1.0,
-) -> tuple[Design, Layout]:
-    """Check a species table and the options of ``fit_survival``, and lay the record out."""
-    ranges = has_ages(species) and "found_ma" not in species
-    if ranges and sampling_rate is None:
-        raise InputError(
-            "ranges do not show how complete their record is: give `sampling_rate`, as finds "
-            "per taxon per My or as 'complete'"
-        )
-    if sampling_rate is not None and not (
-        LOWEST_RATE <= sampling_rate < np.inf or (ranges and sampling_rate == np.inf)
-    ):
-        raise InputError(
-            f"the sampling rate must be finite, and at least {LOWEST_RATE}, not {sampling_rate}"
-        )
-    if not 0.25 <= fineness <= 8:
-        raise InputError(f"fineness must be from 0.25 to 8, not {fineness}")
-    by_label = sampling == "by_bin" and sampling_rate is None
+def lay_out(species: pd.DataFrame, options: FitOptions) -> tuple[Design, Layout]:
+    """Check a species table, and lay its record out."""
+    options.check_rate(ranges=has_ages(species) and "found_ma" not in species)
+    rate_known = options.sampling_rate is not None
+    by_label = options.sampling == "by_bin" and not rate_known
     if has_ages(species):
         species = named_table(species)
-        histories = dated_histories(species, periods, fineness=fineness)
+        histories = dated_histories(species, options.periods, fineness=options.fineness)
         spans = histories.spans(histories.found, histories.status).iloc[histories.of_species]
         species = species.assign(**spans.reset_index(drop=True))
-    elif periods is not None:
+    elif options.periods is not None:
         raise InputError("periods need ages, and this is a table of bins")
     else:
         species, by_label = checked_table(species), by_label and "found_in" in species
-        histories = binned_histories(species, by_bin=by_label, rate_known=sampling_rate is not None)
-    design = design_of(species)
-
-    names = design.matrix.columns
-    if sampling_trait is not None and (sampling_trait not in names or sampling_rate is not None):
+        histories = binned_histories(species, by_bin=by_label, rate_known=rate_known)
+    design = build_design(
+        species,
+        covariates=options.covariates,
+        tree=options.tree,
+        varying=options.varying,
+        cohorts=options.cohorts or bool(options.varying),
+        incomplete=True,
+    )
+    trait = options.sampling_trait
+    if trait is not None and (trait not in design.matrix.columns or rate_known):
         raise InputError(
             "sampling_trait must be a numeric covariate, and the rate must not be fixed"
         )
-    linked = ((names == sampling_trait) | (sampling_trait is None)) & (sampling_rate is None)
-    if (by_interval or time_covariates or series is not None) and not histories.dated:
+    through_time = options.by_interval or options.time_covariates or options.series is not None
+    if through_time and not histories.dated:
         raise InputError(
             "effects through time need a table that places its species in time: give finds, or "
             "a found_in column"
         )
-    layout = plan_layout(
-        histories,
-        design,
-        by_label,
-        sampling_rate,
-        np.flatnonzero(linked).tolist(),
-        fineness,
-        by_interval,
-        period_values(histories, time_covariates, series),
-    )
-    return design, layout
+    return design, plan_layout(histories, design, options, by_label=by_label)
 
 
 def plan_layout(
-    histories: Histories,
-    design: Design,
-    by_label: bool = False,
-    sampling_rate: float | None = None,
-    linked: Sequence[int] = (),
-    fineness: float = 1.0,
-    by_interval: Sequence[str] = (),
-    series: pd.DataFrame | None = None,
+    histories: Histories, design: Design, options: FitOptions, *, by_label: bool = False
 ) -> Layout:
     """Choose the grid and plan the sums."""
+    fineness, trait = options.fineness, options.sampling_trait
+    linked = (design.matrix.columns == trait) | (trait is None)
+    series = period_values(histories, options.time_covariates, options.series)
     key = [histories.of_species]
     if design.trees or histories.exact is not None:
         key.append(np.arange(len(design.species)))
     elif design.varying or (design.cohorts.size and not histories.dated):
         key.append(design.species["cohort"].to_numpy())
-    changing = plan_changes(design, by_interval, fineness)
+    changing = plan_changes(design, options.by_interval, fineness)
     steady = len(key) > 1 or len(design.covariates) > len(changing.axes)
     levels = round((6 if design.trees else 4) * fineness) if steady else 1
     grid, rocks = _grid(histories, fineness, pulsed=histories.dated and histories.exact is None)
@@ -233,11 +197,11 @@ def plan_layout(
         circuit=plan_sums(histories, grid, cuts),
         levels=roots / max(_REACH, roots[0]),
         by_label=by_label and histories.dated,
-        sampling_rate=sampling_rate,
-        linked=np.array(linked, int),
+        sampling_rate=options.sampling_rate,
+        linked=np.flatnonzero(linked & (options.sampling_rate is None)),
         cohorts=_cohort_periods(histories, design),
         changing=changing,
-        series=pd.DataFrame() if series is None else series,
+        series=series,
     )
 
 

@@ -101,7 +101,7 @@ class Chains:
         self._lengthening = _LENGTHENING
 
     def _set_step(self, *, most: float) -> None:
-        """Aim for the target, from the acceptance since the last time. The worst chain counts more."""
+        """Set the step from the acceptance since the last call. The worst chain counts more."""
         rates = np.mean(self._acceptances, axis=0)
         rate = np.clip((3 * rates.mean() + rates.min()) / 4, 1e-9, 0.99)
         # A path's error in energy is normal, with an SD that goes as the square of the step.

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.options import FitOptions
 from paleosurv_lib.paper.sources.results import stored_result
 from paleosurv_lib.paper.studies import changing_effects, random_walks
 from paleosurv_lib.read.series import read_series
@@ -36,7 +37,7 @@ VALUES = {
 
 
 def log_likelihood(table, values, **options):
-    layout = specify(table, likelihood="sampled", **options).record
+    layout = specify(table, FitOptions(**options)).record
 
     @jax.jit
     def compiled(at):
@@ -68,7 +69,7 @@ def test_complete_lives_follow_the_stated_hazard():
     options["periods"] = Timeline.of([9, 5, 2, 0])
     values = {"b": np.array([0.4]), "period_risk": risk, "period_shift": shift}
     ours = log_likelihood(table, values, **options)
-    life = specify(table, likelihood="sampled", **options).record.histories.life
+    life = specify(table, FitOptions(**options)).record.histories.life
 
     def hazard(time, born, x):
         period, old, middle = (1, 9, 7) if time > 5 else (2, 5, 3.5) if time > 2 else (3, 2, 1)
@@ -104,7 +105,7 @@ def series_values(series, names=()):
     ages = "; ".join(f"{age + 2} to {age}" for age in range(10, -1, -2))
     table = pd.DataFrame({"species": list("abc"), "found_ma": [ages, "8 to 6; 4 to 2", "6 to 4"]})
     options = {"series": series, "time_covariates": names, "periods": Timeline.equal(2, 12)}
-    return specify(table, likelihood="sampled", **options).record.series
+    return specify(table, FitOptions(**options)).record.series
 
 
 def test_a_series_is_averaged_over_each_period_from_points_or_spans(tmp_path):
@@ -149,7 +150,7 @@ def test_a_series_that_cannot_be_used_is_refused(series, names, cause):
 )
 def test_an_effect_that_cannot_change_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        specify(TABLE, **{"likelihood": "sampled"} | options)
+        specify(TABLE, FitOptions(**options))
 
 
 @settings(max_examples=20)

@@ -6,6 +6,7 @@ import pytest
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.options import FitOptions
 from paleosurv_lib.survival.dated import dated_histories
 from paleosurv_lib.survival.fit import specify
 from paleosurv_lib.survival.grouping import MAX_LABELS
@@ -91,4 +92,4 @@ def test_bins_may_be_numbered_in_either_direction():
 )
 def test_a_bad_table_is_refused_by_name(columns, cause):
     with pytest.raises(InputError, match=cause):
-        specify(pd.DataFrame({"species": ["a", "b"], **columns}), likelihood="sampled")
+        specify(pd.DataFrame({"species": ["a", "b"], **columns}), FitOptions())

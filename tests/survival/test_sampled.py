@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.integrate import quad
 from scipy.special import gammainc
 
+from paleosurv_lib.options import FitOptions
 from paleosurv_lib.survival import likelihoods, missing, sampled, sums
 from paleosurv_lib.survival.fit import specify
 from paleosurv_lib.survival.lanes import WIDTH
@@ -27,9 +28,7 @@ def table_of(histories, labels=LABELS, **columns):
 
 def likelihood_of(table, **options):
     """The layout, and a function from named parameters to each species' log likelihood."""
-    layout = specify(
-        table.assign(species=range(len(table))), likelihood="sampled", **options
-    ).record
+    layout = specify(table.assign(species=range(len(table))), FitOptions(**options)).record
 
     def at(effects=0.0, **values):
         values = jax.tree.map(np.float64, {"b": np.zeros(0), **values})
@@ -65,9 +64,7 @@ SPECIES = st.tuples(st.sets(SPAN, min_size=1, max_size=4), st.sampled_from([None
 def test_the_planned_sums_equal_enumeration_of_every_life(species):
     text = ["; ".join(f"{a} to {b}" for a, b in spans) for spans, _ in species]
     table = pd.DataFrame({"species": range(len(text)), "found_ma": text})
-    layout = specify(
-        table.assign(extant=[fate for _, fate in species]), likelihood="sampled"
-    ).record
+    layout = specify(table.assign(extant=[fate for _, fate in species]), FitOptions()).record
     c, record, x = layout.circuit, layout.histories, random_inputs(layout, np.random.default_rng(0))
     out = sums.Sums(*map(np.empty, sums.shapes(c, 2)))
     sums.run_forward(c, x, (0, 1), out)
@@ -84,7 +81,7 @@ def test_the_planned_sums_equal_enumeration_of_every_life(species):
 
 def test_the_sums_slopes_match_finite_differences():
     histories = [(0,), (0, 1), (1, 3), (0, 2, 3), (2,)]
-    layout = specify(table_of(histories, extant=[0, None, 1, 0, 0]), likelihood="sampled").record
+    layout = specify(table_of(histories, extant=[0, None, 1, 0, 0]), FitOptions()).record
     rng = np.random.default_rng(1)
     x = random_inputs(layout, rng)
     spread = rng.random((5, WIDTH))

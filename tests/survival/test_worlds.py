@@ -10,6 +10,7 @@ from scipy.special import gamma
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.options import FitOptions
 from paleosurv_lib.paper.chapters.approximate import approximate_fit
 from paleosurv_lib.paper.sources.results import stored_result
 from paleosurv_lib.paper.studies.runner import run_task
@@ -145,7 +146,7 @@ def test_trees_cohorts_and_species_off_the_tree_fit_together():
     assert fit.intervals.diversity.between(5, 60).mean() > 0.8
     with pytest.raises(InputError, match="one table"):
         criteria.compare(
-            {"a": fit, "b": replace(fit, record=specify(table[1:], likelihood="sampled").record)}
+            {"a": fit, "b": replace(fit, record=specify(table[1:], FitOptions()).record)}
         )
 
 

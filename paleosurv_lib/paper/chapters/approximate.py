@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from paleosurv_lib.options import FitOptions, Likelihood
 from paleosurv_lib.survival.density import Density
-from paleosurv_lib.survival.fit import Likelihood, specify
+from paleosurv_lib.survival.fit import specify
 from paleosurv_lib.survival.frame import frame_at_mode
 
 _NUDGE = 0.01
@@ -23,7 +24,7 @@ def approximate_fit(species: pd.DataFrame, **options: Any) -> pd.DataFrame:
 
     The options are those of ``fit_survival``, and the likelihood is ``sampled`` unless given.
     """
-    problem = specify(species, **{"likelihood": "sampled", **options})
+    problem = specify(species, FitOptions(**options))
     density, data = Density(problem.model, problem.data[0]), problem.data[0]
     frame = frame_at_mode(density, data, problem.guesses)
     steps = _NUDGE * np.eye(len(frame.centre) + 1, len(frame.centre), -1)

@@ -7,9 +7,10 @@ import pandas as pd
 
 from paleosurv_lib.cache import cached
 from paleosurv_lib.errors import InputError, dropped_table, some
+from paleosurv_lib.options import Distribution, Likelihood
 from paleosurv_lib.paper.chapters.mammal_record import dated_mammals, mammal_supertree, mammal_table
 from paleosurv_lib.paper.sources.smits_trees import author_tree
-from paleosurv_lib.survival.fit import Distribution, Likelihood, SurvivalFit, fit_survival
+from paleosurv_lib.survival.fit import SurvivalFit, fit_survival
 
 TRAITS = ("log_mass", "locomotion", "diet")
 #: Cohort 11 is 20 to 22 million years old, the first wholly within the Neogene.

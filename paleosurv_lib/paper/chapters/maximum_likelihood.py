@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.options import FitOptions
 from paleosurv_lib.survival import likelihoods, sampled
 from paleosurv_lib.survival.design import build_design
 from paleosurv_lib.survival.in_bins import binned_histories
@@ -74,7 +75,7 @@ def _all_ranges(youngest: int, oldest: int) -> tuple[pd.DataFrame, dict[str, Cal
     ranges = ranges[cohort >= youngest].reset_index(drop=True)
     histories = replace(binned_histories(ranges, by_bin=False, rate_known=True), life=_LIFE)
     layout = plan_layout(
-        histories, build_design(ranges.assign(species=ranges.index), cohorts=False)
+        histories, build_design(ranges.assign(species=ranges.index), cohorts=False), FitOptions()
     )
     spans = likelihoods.Spans.of(ranges["duration"], ranges["censored"])
 

@@ -1,5 +1,7 @@
 """Marine genera by stage, their sizes and habits, the state of the sea, and the forams."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -40,8 +42,13 @@ def stages() -> Timeline:
     return Timeline.from_table(_joined_stages().drop_duplicates())
 
 
+@cache
+def _compilation() -> dict[str, pd.DataFrame]:
+    return read_r("marine/genera_by_stage.rdata")
+
+
 def _genera() -> pd.DataFrame:
-    genera = read_r("marine/genera_by_stage.rdata")["Taxonomy_genera"].rename(columns=str)
+    genera = _compilation()["Taxonomy_genera"].rename(columns=str)
     genera = genera.astype("str").reset_index(drop=True)
     numbered = genera["genus"] + " " + genera["acc_no"]
     shared = genera["genus"].duplicated(keep=False)
@@ -53,7 +60,7 @@ def finds() -> pd.DataFrame:
 
     ``species`` is the genus, with its number if two share a name. ``finds`` counts its finds there.
     """
-    genera, counts = _genera(), read_r("marine/genera_by_stage.rdata")["Occ_genera"].to_numpy()
+    genera, counts = _genera(), _compilation()["Occ_genera"].to_numpy()
     genus, stage = np.nonzero(counts)
     parts = genera.loc[genus, ["species", "phylum", "class"]], _joined_stages().loc[stage]
     table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)

@@ -1,6 +1,7 @@
 """Run a study's tasks on all cores, keeping each result so that a killed run resumes."""
 
 import importlib
+import inspect
 import json
 import multiprocessing
 import os
@@ -15,10 +16,11 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from paleosurv_lib.cache import code_fingerprint, fingerprint
+from paleosurv_lib.cache import fingerprint
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.files import replacing
 from paleosurv_lib.paths import cache_dir
+from paleosurv_lib.provenance import code_behind
 
 Task = Mapping[str, Any]
 
@@ -49,11 +51,20 @@ class Study:
     summarise: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
 
-def find_study(name: str) -> Study:
-    """Import the study of this name: the ``STUDY`` of a module of this package."""
+def code_of(study: Study) -> str:
+    """Hash the code that a study can reach. A stored table with another hash is stale."""
+    return code_behind(Path(inspect.getfile(study.work)), "STUDY").digest
+
+
+def study_names() -> list[str]:
+    """List the modules of this package that define a ``STUDY``."""
     modules = Path(__file__).parent.glob("*.py")
-    names = sorted(path.stem for path in modules if b"\nSTUDY = " in path.read_bytes())
-    if name not in names:
+    return sorted(path.stem for path in modules if b"\nSTUDY = " in path.read_bytes())
+
+
+def find_study(name: str) -> Study:
+    """Import the study of this name."""
+    if name not in (names := study_names()):
         raise InputError(f"there is no study {name!r}; the studies are {', '.join(names)}")
     return importlib.import_module(f"{__package__}.{name}").STUDY
 
@@ -74,7 +85,8 @@ def run_study(
     Finished tasks are kept in the user's cache for as long as the code, the settings and the seed
     are unchanged.
     """
-    key = fingerprint((code_fingerprint(study.work), study.settings, seed))
+    code = code_of(study)
+    key = fingerprint((code, study.settings, seed))
     folder = cache_dir("studies") / f"{study.name}-{key[:16]}"
     tasks = {folder / f"{fingerprint(task)[:24]}.pickle": task for task in study.tasks()}
     waiting = [(study, task, seed, path) for path, task in tasks.items() if not path.exists()]
@@ -97,7 +109,13 @@ def run_study(
     table = pd.concat(map(pd.read_pickle, tasks), ignore_index=True)
     if study.summarise is not None:
         table = study.summarise(table)
-    record = {"study": study.name, "seed": seed, "tasks": len(tasks), **study.settings}
+    record = {
+        "study": study.name,
+        "seed": seed,
+        "code": code,
+        "tasks": len(tasks),
+        **study.settings,
+    }
     with replacing(out / f"{study.name}.csv") as csv, replacing(out / f"{study.name}.json") as log:
         table.to_csv(csv, index=False, float_format="%.5g")
         log.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")

@@ -10,6 +10,8 @@ from paleosurv_lib.survival.worlds import WORLDS, SimulatedWorld, World, simulat
 REPEATS = 20
 #: The model is the default one. It gets one short chain, as 220 fits average its error away.
 SAMPLER = {"chains": 1, "warmup": 50, "draws": 150, "max_draws": 150}
+#: In ``plain`` the width of each interval is judged, and that needs more draws.
+PLAIN_SAMPLER = {"draws": 200, "max_draws": 400}
 
 
 def tasks() -> list[Task]:
@@ -21,7 +23,8 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     """Simulate one record, fit it, and set the fit beside the truth."""
     world = WORLDS[task["world"]]
     made = simulate_world(world, seed)
-    return pd.DataFrame([judge(world, made, fit_world(made.finds, seed=seed, **SAMPLER))])
+    sampler = SAMPLER | (PLAIN_SAMPLER if task["world"] == "plain" else {})
+    return pd.DataFrame([judge(world, made, fit_world(made.finds, seed=seed, **sampler))])
 
 
 def fit_world(finds: pd.DataFrame, **options: object) -> SurvivalFit:
@@ -48,4 +51,6 @@ def judge(world: World, made: SimulatedWorld, fit: SurvivalFit) -> dict[str, flo
     return row
 
 
-STUDY = Study("worlds", tasks, work, settings={"repeats": REPEATS, **SAMPLER})
+STUDY = Study(
+    "worlds", tasks, work, settings={"repeats": REPEATS, **SAMPLER, "plain": PLAIN_SAMPLER}
+)
