@@ -18,7 +18,7 @@ from paleosurv_lib.read.text import checksum
 _LIBRARIES = ("paleosurv", "numpy", "scipy", "pandas", "jax", "numpyro", "numba", "arviz", "igraph")
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
 
-type Content = pd.DataFrame | str | Callable[[Path], object]
+type Content = pd.DataFrame | str | bytes | Callable[[Path], object]
 
 
 class Outputs:
@@ -78,6 +78,8 @@ def _write(path: Path, content: Content) -> None:
         as_text(content).to_csv(path, index=False, float_format="%.10g")
     elif isinstance(content, str):
         path.write_text(content, encoding="utf-8")
+    elif isinstance(content, bytes):
+        path.write_bytes(content)
     else:
         content(path)
 

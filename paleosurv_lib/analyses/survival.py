@@ -12,11 +12,11 @@ from paleosurv_lib.analyses.findings import FittedRecord
 from paleosurv_lib.analyses.outputs import Content
 from paleosurv_lib.analyses.result import Result
 from paleosurv_lib.analyses.species import species_data
-from paleosurv_lib.analyses.survival_report import survival_report
+from paleosurv_lib.analyses.survival_report import main_pictures, report_page
 from paleosurv_lib.errors import InputError, within
 from paleosurv_lib.options import Distribution, FitOptions, Likelihood, Rank, ReadOptions, listed
 from paleosurv_lib.plots.survival import effects
-from paleosurv_lib.plots.through_time import effects_through_time, through_time
+from paleosurv_lib.plots.through_time import through_time
 from paleosurv_lib.read.periods import read_periods
 from paleosurv_lib.read.series import read_series
 from paleosurv_lib.read.sheet import Source
@@ -49,16 +49,13 @@ class SurvivalAnalysis(FittedRecord, Result):
             "species.csv": self.data.table if sampled else fit.design.species,
             "dropped.csv": self.data.dropped,
             "posterior.nc": fit.posterior.to_netcdf,
-            "effects.png": effects(fit.summary).savefig,
-            "report.html": survival_report(self, title=title, seed=seed),
+            **(pictures := main_pictures(self)),
+            "report.html": report_page(self, pictures, title=title, seed=seed),
         }
         if sampled:
             files["intervals.csv"] = fit.intervals
-        if fit.timeline is not None:
-            files["intervals.png"] = self.plot().savefig
         if len(fit.effects):
             files["effects.csv"] = fit.effects
-            files["by_interval.png"] = effects_through_time(fit.effects, in_my=self.in_my).savefig
         return files
 
 

@@ -17,6 +17,12 @@ from paleosurv_lib.plots.through_time import effects_through_time, through_time
 from paleosurv_lib.survival.predictive import PredictiveCheck, predictive_check
 
 _RECORDS = 100
+_CAPTIONS = {
+    "effects.png": "Posterior means with 95% intervals.",
+    "intervals.png": "Medians with 95% bands. Taxa that were never found are counted too.",
+    "by_interval.png": "Effects in each period, with 95% bands. In a crisis, each is the effect on "
+    "the deaths beyond the usual. effects.csv has the numbers.",
+}
 
 
 class _Panel(NamedTuple):
@@ -26,13 +32,29 @@ class _Panel(NamedTuple):
 
 def survival_report(analysis: FittedRecord, *, title: str, seed: int = 0) -> str:
     """Write the findings, figures, diagnostics and assumptions of an analysis as HTML."""
+    return report_page(analysis, main_pictures(analysis), title=title, seed=seed)
+
+
+def main_pictures(analysis: FittedRecord) -> dict[str, bytes]:
+    """Draw the figures that are both in the report and files of their own."""
+    fit = analysis.fit
+    figures = {"effects.png": effects(fit.summary)}
+    if fit.timeline is not None:
+        figures["intervals.png"] = through_time(fit.intervals, in_my=analysis.in_my)
+    if len(fit.effects):
+        figures["by_interval.png"] = effects_through_time(fit.effects, in_my=analysis.in_my)
+    return {name: _png(figure) for name, figure in figures.items()}
+
+
+def report_page(
+    analysis: FittedRecord, pictures: dict[str, bytes], *, title: str, seed: int
+) -> str:
+    """As :func:`survival_report`, with its :func:`main_pictures` already drawn."""
     fit, data = analysis.fit, analysis.data
     check = predictive_check(fit, records=_RECORDS, seed=seed)
     template = files(__package__).joinpath("survival_report.html").read_text(encoding="utf-8")
-    curves = None
-    if fit.timeline is not None:
-        caption = "Medians with 95% bands. Taxa that were never found are counted too."
-        curves = _Panel(_encoded(through_time(fit.intervals, in_my=analysis.in_my)), caption)
+    panels = {name: _panel(png, _CAPTIONS[name]) for name, png in pictures.items()}
+    others = [_panel(_png(figure), caption) for figure, caption in _figures(analysis, check)]
     return jinja2.Template(template, autoescape=True).render(
         title=title,
         fit=fit,
@@ -41,10 +63,10 @@ def survival_report(analysis: FittedRecord, *, title: str, seed: int = 0) -> str
         summary=fit.summary.astype(object).where(fit.summary.notna(), None).to_dict("records"),
         unit="My" if analysis.in_my and analysis.bin_width is None else "bin",
         bin_width=analysis.bin_width,
-        curves=curves,
+        curves=panels.pop("intervals.png", None),
         checks=check.statistics,
         dropped=count_reasons(data.dropped).items(),
-        panels=[_Panel(_encoded(figure), caption) for figure, caption in _figures(analysis, check)],
+        panels=[*panels.values(), *others],
     )
 
 
@@ -52,13 +74,6 @@ def _figures(analysis: FittedRecord, check: PredictiveCheck) -> Iterator[tuple[F
     fit, width, record = analysis.fit, analysis.bin_width, analysis.data.record
     # The cohorts of a species table need not be ages, so only a record gets a time axis.
     dated_width, youngest = (record.bin_width, record.until) if record else (None, 0.0)
-    yield effects(fit.summary), "Posterior means with 95% intervals."
-    if len(fit.effects):
-        yield (
-            effects_through_time(fit.effects, in_my=analysis.in_my),
-            "Effects in each period, with 95% bands. In a crisis, each is the effect on the deaths "
-            "beyond the usual. effects.csv has the numbers.",
-        )
     yield (
         range_chart(analysis.data.table, bin_width=dated_width, youngest=youngest),
         "The data: each range, from the bin of its first find to that of its last.",
@@ -77,7 +92,11 @@ def _figures(analysis: FittedRecord, check: PredictiveCheck) -> Iterator[tuple[F
         )
 
 
-def _encoded(figure: Figure) -> str:
+def _png(figure: Figure) -> bytes:
     png = io.BytesIO()
     figure.savefig(png, format="png")
-    return base64.b64encode(png.getvalue()).decode()
+    return png.getvalue()
+
+
+def _panel(png: bytes, caption: str) -> _Panel:
+    return _Panel(base64.b64encode(png).decode(), caption)

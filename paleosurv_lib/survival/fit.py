@@ -30,7 +30,7 @@ from paleosurv_lib.tree import Tree
 
 _CURVE_DRAWS = 300
 #: Each chain's warm-up and first draws. An iteration in bins costs far less.
-_ITERATIONS = {"sampled": (75, 150), "in bins": (150, 500)}
+_ITERATIONS = {"sampled": (60, 150), "in bins": (100, 500)}
 _EFFECT_COLUMNS = ["max_ma", "min_ma", "parameter", "estimate", "lower", "upper", "name"]
 
 
@@ -227,8 +227,8 @@ def fit_survival(
     fineness
         2 halves the grids of ``sampled``, to show that the result does not depend on them.
     seed, chains, warmup, draws, max_draws
-        Each chain adapts for ``warmup`` iterations and then makes ``draws``: by default 75 and 150
-        under ``sampled``, and otherwise 150 and 500. Until the fit converges it samples on, up to
+        Each chain adapts for ``warmup`` iterations and then makes ``draws``: by default 60 and 150
+        under ``sampled``, and otherwise 100 and 500. Until the fit converges it samples on, up to
         ``max_draws``, and is thinned to about 2,000 draws in all. If any iteration diverges, the
         draws are made afresh with shorter steps, at most three times.
     progress

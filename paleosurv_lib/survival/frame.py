@@ -41,7 +41,7 @@ class Frame(NamedTuple):
 
     def place(self, y: np.ndarray) -> np.ndarray:
         """Find x from y."""
-        return self.centre + self.scale * (y + self.bend * (np.hypot(y, 1) - 1))
+        return self.centre + self.scale * (y + self.bend * (np.sqrt(y * y + 1) - 1))
 
     def find(self, x: np.ndarray) -> np.ndarray:
         """Find y from x."""
@@ -50,20 +50,20 @@ class Frame(NamedTuple):
 
     def stretch(self, y: np.ndarray) -> np.ndarray:
         """Give dx / dy."""
-        return self.scale * (1 + self.bend * y / np.hypot(y, 1))
+        return self.scale * (1 + self.bend * y / np.sqrt(y * y + 1))
 
-    def force(self, y: np.ndarray, slope: np.ndarray) -> np.ndarray:
-        """Turn the energy's slopes in x into those in the standard coordinates."""
-        stretch, count = self.stretch(y), len(self.root)
-        force = slope * stretch - self.scale * self.bend / np.hypot(y, 1) ** 3 / stretch
+    def pull(self, y: np.ndarray, slope: np.ndarray) -> tuple[float, np.ndarray]:
+        """Give the log Jacobian, and turn slopes in x into those in the standard coordinates."""
+        stretch, count, square = self.stretch(y), len(self.root), y * y + 1
+        force = slope * stretch - self.scale * self.bend / (square * np.sqrt(square) * stretch)
         # Unlike a matrix product, einsum wakes no threads.
         force[..., :count] = np.einsum("...i,ij", force[..., :count], self.root)
-        return force
+        return np.log(stretch).sum(), force
 
     def velocity(self, momentum: np.ndarray) -> np.ndarray:
         """Turn a step in the standard coordinates into one in y."""
         count = len(self.root)
-        return np.append(np.einsum("ij,j", self.root, momentum[:count]), momentum[count:])
+        return np.concatenate([np.einsum("ij,j", self.root, momentum[:count]), momentum[count:]])
 
 
 def frame_at_mode(density: Density, data: Any, guesses: Mapping[str, tuple[float, float]]) -> Frame:
@@ -108,7 +108,7 @@ def refitted(frame: Frame, x: np.ndarray, slope: np.ndarray, paths: int) -> Fram
     units = (frame.stretch(frame.find(x)) / new.stretch(y)).mean(axis=0)
     new = new._replace(root=frame.root * units[:count, None])
 
-    force = new.force(y, slope)
+    force = new.pull(y, slope)[1]
     y, force = y - y.mean(axis=0), (force - force.mean(axis=0)).clip(-MOST_FORCE, MOST_FORCE)
     memory = _MEMORY * count / len(x)
     spread, steepness = (

@@ -17,7 +17,7 @@ from paleosurv_lib.survival.summary import named_draws, summarise, unconverged
 _KEPT_DRAWS = 2_000  # over all chains; a run that samples on is thinned to about this
 _RETRIES = 3
 #: A fit that samples on keeps adapting until it has made this many times the draws asked for.
-_ADAPTED = 2
+_ADAPTED = 1.5
 _DIMS = {
     **{name: ["coefficient"] for name in ("b", "covariate_mean")},
     **{name: ["species"] for name in ("phylogenetic_effect", "duration", "censored")},
@@ -50,7 +50,7 @@ def converged_draws(
             if not unconverged(summarise(found, trees)):
                 break
             if made < _ADAPTED * draws:
-                run.reach_further()
+                run.retune()
             count = min(25 * ceil(made / 125), max_draws - made)
             if (made + count) / every > 2 * room:
                 sites, every = (

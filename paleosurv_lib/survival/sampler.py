@@ -19,8 +19,8 @@ from paleosurv_lib import runtime
 from paleosurv_lib.survival.density import Density, Draws, Model, Point
 from paleosurv_lib.survival.frame import MOST_FORCE, frame_at_mode, refitted
 
-#: These suit a standard normal. A posterior that proves slow to explore gets longer ones.
-_PATH_LENGTHS, _LENGTHENING = (1.0, 3.4), 1.4
+#: On a standard normal pi / 2 would do. The longer paths serve the directions that are not normal.
+_PATH_LENGTHS = (1.3, 4.6)
 #: The most numbers that are kept of past paths, for refitting the frame.
 _MOST_KEPT = 4_000_000
 _LEAST_STEP, _LONGEST_STEP = 0.01, 0.6
@@ -62,7 +62,7 @@ class Chains:
         self._rngs, size = np.random.default_rng(seed).spawn(len(data)), len(frame.centre)
         starts = [frame.place(frame.velocity(rng.uniform(-1.2, 1.2, size))) for rng in self._rngs]
         self._points = list(map(self._density.at, starts, self._data))
-        self._longest_step, self._lengthening = _LONGEST_STEP, 1.0
+        self._longest_step = _LONGEST_STEP
         self._step = min(0.9 / size**0.25, _LONGEST_STEP)
         self._seen: deque[np.ndarray] = deque()
         self._acceptances: list[list[float]] = []
@@ -94,11 +94,10 @@ class Chains:
         self._step *= 0.6
         self._longest_step = self._step
 
-    def reach_further(self) -> None:
-        """Refit the frame to all that the chains have seen, and follow longer paths."""
+    def retune(self) -> None:
+        """Refit the step and the frame to what the chains have seen since warm-up."""
         self._set_step(most=1.2)
         self._refit()
-        self._lengthening = _LENGTHENING
 
     def _set_step(self, *, most: float) -> None:
         """Set the step from the acceptance since the last call. The worst chain counts more."""
@@ -117,25 +116,25 @@ class Chains:
     def _iterate(self, chain: int) -> _Path:
         """Follow one path by leapfrog steps, and accept its end by Metropolis's rule."""
         rng, point, frame = self._rngs[chain], self._points[chain], self._frame
-        length = self._lengthening * rng.uniform(*_PATH_LENGTHS)
+        length = rng.uniform(*_PATH_LENGTHS)
         steps = ceil(length / self._step)
         stride, momentum, y = length / steps, rng.normal(size=len(point.x)), frame.find(point.x)
 
-        def kick(point: Point) -> np.ndarray:
+        def pull(point: Point) -> tuple[float, np.ndarray]:
+            log_stretch, force = frame.pull(y, point.slope)
             # Any force keeps the method exact. A capped one does not fling a path off a steep wall.
-            return stride / 2 * frame.force(y, point.slope).clip(-MOST_FORCE, MOST_FORCE)
-
-        def energy(point: Point) -> float:
-            return point.energy + (momentum**2 / 2 - np.log(frame.stretch(y))).sum()
+            return point.energy - log_stretch, stride / 2 * force.clip(-MOST_FORCE, MOST_FORCE)
 
         with np.errstate(all="ignore"):
-            before, push, visited = energy(point), kick(point), []
+            (energy, push), visited = pull(point), []
+            before = energy + momentum @ momentum / 2
             for _ in range(steps):
                 momentum -= push
-                y += stride * frame.velocity(momentum)
+                y += frame.velocity(stride * momentum)
                 point = self._density.at(frame.place(y), self._data[chain])
-                momentum -= (push := kick(point))
-                error = energy(point) - before
+                energy, push = pull(point)
+                momentum -= push
+                error = energy + momentum @ momentum / 2 - before
                 if diverging := not error < _DIVERGENT:
                     break
                 if error < _STRAY:

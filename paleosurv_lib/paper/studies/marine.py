@@ -12,7 +12,7 @@ from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.survival.fit import SurvivalFit, fit_survival
 
 #: The iterations of warm-up, and the most draws, in each of two chains.
-CHAINS = {"all genera": (100, 400), "the sea": (75, 250), "age": (100, 450), "traits": (75, 175)}
+CHAINS = {"all genera": (75, 350), "the sea": (60, 200), "age": (75, 350), "traits": (60, 150)}
 #: For the fits of changing rules: the covariates, and the effects that may change. Classes differ
 #: several times over in their risk, and without ``group`` their comings and goings pass for rules.
 RULES = {"age": (["group"], ["alpha"]), "traits": (["group", "size", "habit"], ["size", "habit"])}

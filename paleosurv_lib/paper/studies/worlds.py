@@ -9,7 +9,7 @@ from paleosurv_lib.survival.worlds import WORLDS, SimulatedWorld, World, simulat
 
 REPEATS = 20
 #: The model is the default one. It gets one short chain, as 220 fits average its error away.
-SAMPLER = {"chains": 1, "warmup": 50, "draws": 150, "max_draws": 150}
+SAMPLER = {"chains": 1, "warmup": 40, "draws": 150, "max_draws": 150}
 #: In ``plain`` the width of each interval is judged, and that needs more draws.
 PLAIN_SAMPLER = {"draws": 200, "max_draws": 400}
 
