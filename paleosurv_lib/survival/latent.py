@@ -12,14 +12,15 @@ from paleosurv_lib.compiled import compiled
 from paleosurv_lib.survival.lanes import WIDTH, decay, load, store
 from paleosurv_lib.survival.layout import Layout
 from paleosurv_lib.survival.sampled import World, make_world
-from paleosurv_lib.survival.sums import Inputs, Sums, run_forward, shapes
+from paleosurv_lib.survival.sums import Inputs, all_sums
 
 
 class State(NamedTuple):
     """One draw of the parameters, and of each species' frailty."""
 
     inputs: Inputs
-    sums: Sums
+    slots: np.ndarray
+    steps: np.ndarray
     level: np.ndarray
     """(species,)"""
     weights: np.ndarray
@@ -39,11 +40,9 @@ def states(
         born,
         *(died.clip(age, np.maximum(born, age)).clip(max=born) for age in (older, younger)),
     ]
-    count = len(levels) * len(layout.changing.nodes)
-    sums = Sums(*map(np.empty, shapes(circuit, count)))
     for draw in draws:
         x, _, weights, position, _, by_node = jax.device_get(_world_of(layout)(*draw))
-        run_forward(circuit, x, tuple(range(count)), sums)
+        slots, steps = all_sums(circuit, x)
         start, *cuts = np.interp(np.negative(ages), -circuit.ages, x.effort)
         counted = _counted((cuts[0] - start).clip(0), (cuts[1] - cuts[0]).clip(0), x.ease)
 
@@ -54,12 +53,12 @@ def states(
             level += len(levels) * choose(by_node.T.clip(0), rng)
         row = rows.kind.copy()
         if points := len(rows.log_weights):
-            own = (weights * sums.slots[layout.history, level]).sum(axis=1)
+            own = (weights * slots[layout.history, level]).sum(axis=1)
             chance = own / (weights * (x.chance @ counted)[level]).sum(axis=1)
             runs = chance[rows.complete :].reshape(-1, points) * np.exp(rows.log_weights)
             run = row[row >= rows.complete] - rows.complete
             row[row >= rows.complete] = rows.complete + run * points + choose(runs[run], rng)
-        yield State(x, sums, level[row], weights[row], counted)
+        yield State(x, slots, steps, level[row], weights[row], counted)
 
 
 @lru_cache(maxsize=1)
@@ -83,10 +82,10 @@ def count_lives(
     step = np.repeat(np.arange(len(circuit.moments)), np.diff(circuit.link_bounds))
     links = np.column_stack([target, step, source ^ -is_life])[np.argsort(target, kind="stable")]
     bounds = np.searchsorted(links[:, 0], np.arange(circuit.slots + 1))
-    for x, sums, level, weights, counted in drawn:
-        lane = choose(weights * sums.slots[history, level], rng)
+    for x, slots, steps, level, weights, counted in drawn:
+        lane = choose(weights * slots[history, level], rng)
         starts = np.column_stack([history, level, lane])
-        found = _descend(links, bounds, x.chance, sums.steps, sums.slots, starts, rng)
+        found = _descend(links, bounds, x.chance, steps, slots, starts, rng)
         # Each found species has a geometric number of unfound fellows: a Poisson of gamma mean.
         fellows = rng.exponential(size=len(level)) / (weights * (x.chance @ counted)[level]).sum(1)
         by_level = (np.arange(len(x.chance))[:, None] == level) * fellows @ weights
@@ -97,9 +96,12 @@ def count_lives(
 @compiled
 def _counted(before: np.ndarray, within: np.ndarray, ease: np.ndarray) -> np.ndarray:
     """Give each life's chance of no find before the record and some within it, from those due."""
-    chances, lanes = np.empty((len(before), WIDTH)), load(ease, 0)
+    chances, blocks = np.empty((len(before), len(ease))), len(ease) // WIDTH
     for life in range(len(before)):
-        store(chances, life, decay(lanes * before[life])[0] * decay(lanes * within[life])[1])
+        for block in range(blocks):
+            lanes = load(ease, block)
+            chance = decay(lanes * before[life])[0] * decay(lanes * within[life])[1]
+            store(chances, life * blocks + block, chance)
     return chances
 
 
@@ -136,11 +138,11 @@ def new_finds(
     grid, (older, younger) = layout.grid, layout.histories.window
     middle = layout.histories.labels.mean(axis=1)
     lives = np.column_stack(grid.lives)
-    for x, _, level, weights, counted in drawn:
+    for x, _, _, level, weights, counted in drawn:
         lane = choose(weights * (x.chance @ counted)[level], rng)
-        life, kind = np.empty_like(lane), level * WIDTH + lane
+        life, kind = np.empty_like(lane), level * layout.lanes + lane
         for each in np.unique(kind):
-            chance = x.chance[each // WIDTH] * counted[:, each % WIDTH]
+            chance = x.chance[each // layout.lanes] * counted[:, each % layout.lanes]
             life[kind == each] = rng.choice(
                 len(chance), (kind == each).sum(), p=chance / chance.sum()
             )

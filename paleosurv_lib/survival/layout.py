@@ -15,6 +15,7 @@ from paleosurv_lib.survival.dated import dated_histories, has_ages
 from paleosurv_lib.survival.design import Design, build_design, checked_table, named_table
 from paleosurv_lib.survival.histories import Histories
 from paleosurv_lib.survival.in_bins import binned_histories
+from paleosurv_lib.survival.lanes import WIDTH
 from paleosurv_lib.survival.lives import Grid, make_grid
 from paleosurv_lib.survival.missing import Rows, make_rows
 from paleosurv_lib.survival.series import period_values
@@ -27,6 +28,8 @@ _MOST_CELLS = 100
 _NODE_LIMITS = (0.1, 0.5)
 #: The SDs of a normal log frailty that the model counts as its half-range.
 _REACH = 3.04
+#: The span of log ease that the levels of a typical record cover, and the most blocks of them.
+_EASE_SPAN, _MOST_BLOCKS = 7.5, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,8 @@ class Layout:
     """The cells at whose starts the windows open and close."""
     levels: np.ndarray
     """Where the levels of log frailty lie, between -1 and 1."""
+    lanes: int
+    """How many levels of ease there are."""
     by_label: bool
     """Whether each label has a sampling rate of its own."""
     sampling_rate: float | None
@@ -196,6 +201,7 @@ def plan_layout(
         rows=make_rows(design.matrix.to_numpy(dtype=float), np.column_stack(key)),
         circuit=plan_sums(histories, grid, cuts),
         levels=roots / max(_REACH, roots[0]),
+        lanes=WIDTH * max(round(_ease_blocks(histories, options) * fineness), 1),
         by_label=by_label and histories.dated,
         sampling_rate=options.sampling_rate,
         linked=np.flatnonzero(linked & (options.sampling_rate is None)),
@@ -203,6 +209,23 @@ def plan_layout(
         changing=changing,
         series=series,
     )
+
+
+def _ease_blocks(histories: Histories, options: FitOptions) -> int:
+    """Choose enough levels of ease that their spacing makes no false modes.
+
+    A species with c labels fixes its log ease to within about ``c ** -0.5``. Levels much further
+    apart than that put a ripple on its likelihood. That matters if the ripples add up to more than
+    1, and the posterior is wide enough to feel them.
+    """
+    counts = histories.found.sum(axis=1)[histories.of_species].clip(1)
+    for blocks in range(1, _MOST_BLOCKS):
+        frequency = 2 * np.pi * (blocks * WIDTH - 1) / _EASE_SPAN
+        ripple = np.sqrt(2 * np.exp(-(frequency**2) / counts).sum())
+        felt = min((5 * frequency) ** 2 / len(counts), 1)  # the levels shift by about 5 / sqrt(n)
+        if ripple * felt < 1 or options.sampling_rate is not None:
+            return blocks
+    return _MOST_BLOCKS
 
 
 def _cohort_periods(histories: Histories, design: Design) -> np.ndarray:

@@ -24,7 +24,6 @@ from numpyro.distributions import HalfNormal, LogNormal, Normal
 from paleosurv_lib.survival import missing
 from paleosurv_lib.survival.changing import boost, crisis
 from paleosurv_lib.survival.histories import ALIVE, EXTINCT
-from paleosurv_lib.survival.lanes import WIDTH
 from paleosurv_lib.survival.layout import Layout
 from paleosurv_lib.survival.lives import birth_chances, life_chances
 from paleosurv_lib.survival.model import ModelData, effect_unit, normal_effects, random_effects
@@ -262,7 +261,7 @@ def make_world(layout: Layout, at: Mapping[str, Array], effects: Array) -> World
     log_ease = missing.predictor(
         rows, means, (0 * at["b"]).at[layout.linked].set(at.get("sampling_b", 0.0))
     )
-    ease, weights = _ease_lattice(log_ease, at.get("sigma_ease", 0.0))
+    ease, weights = _ease_lattice(log_ease, at.get("sigma_ease", 0.0), layout.lanes)
     inputs = Inputs(chance, *_search(layout, at), ease)
     by_node = changing.basis(missing.covariates(rows, means))
     return World(inputs, births, weights, (log_rate - middle) / reach, reach, by_node)
@@ -274,13 +273,13 @@ def _extent(values: Array, least: float) -> tuple[Array, Array]:
     return middle, 1.7 * (((values - middle) ** 8).mean() + (least / 1.7) ** 8) ** (1 / 8)
 
 
-def _ease_lattice(log_ease: Array, sigma: Array | float) -> tuple[Array, Array]:
+def _ease_lattice(log_ease: Array, sigma: Array | float, lanes: int) -> tuple[Array, Array]:
     """Spread each row's normal log ease over levels that all rows share."""
     middle, reach = _extent(log_ease, least=0.01)
     reach = jnp.sqrt(reach**2 + (2.9 * sigma) ** 2)
-    lattice = middle + reach * np.linspace(-1, 1, WIDTH)
+    lattice = middle + reach * np.linspace(-1, 1, lanes)
     # A spread under half of the lattice's step would make the mean jump from level to level.
-    variance = jnp.sqrt(sigma**4 + (reach / (WIDTH - 1)) ** 4)
+    variance = jnp.sqrt(sigma**4 + (reach / (lanes - 1)) ** 4)
     return jnp.exp(lattice), jnp.exp((log_ease[:, None] - lattice) ** 2 * (-0.5 / variance))
 
 

@@ -29,7 +29,11 @@ class Inputs(NamedTuple):
     effort: Any
     """(moment,) The rates of all labels, accumulated up to each of the circuit's ages."""
     ease: Any
-    """(lane,)"""
+    """(lane,) The loops take one block of ``WIDTH`` lanes at a time."""
+
+    def blocks(self) -> list["Inputs"]:
+        """Split the lanes."""
+        return [self._replace(ease=each) for each in self.ease.reshape(-1, WIDTH)]
 
 
 class Sums(NamedTuple):
@@ -45,7 +49,7 @@ class Sums(NamedTuple):
     """(part, lane) The chance of a find in each part of a label that holds one."""
 
 
-def shapes(circuit: Circuit, levels: int) -> Sums:
+def _shapes(circuit: Circuit, levels: int) -> Sums:
     """Give the shape of each array of the sums."""
     steps = len(circuit.moments)
     return Sums(
@@ -58,7 +62,7 @@ def shapes(circuit: Circuit, levels: int) -> Sums:
 
 
 @compiled
-def run_forward(circuit: Circuit, x: Inputs, levels: tuple, out: Sums) -> None:
+def _run_forward(circuit: Circuit, x: Inputs, levels: tuple, out: Sums) -> None:
     """Fill ``out``. ``levels`` numbers the frailties: as a tuple, its loops are unrolled."""
     moments, factor_bounds, factor, label_bounds, label, link_bounds, links = circuit[:7]
     (chance, rates, clock, effort, _), (slots, steps, missed, found) = x, out
@@ -100,7 +104,7 @@ def run_forward(circuit: Circuit, x: Inputs, levels: tuple, out: Sums) -> None:
 def _run_backward(
     circuit: Circuit, x: Inputs, levels: tuple, out: Sums, by_slots: np.ndarray, dx: Inputs
 ) -> None:
-    """Retrace :func:`run_forward`, adding to ``dx`` the slopes that follow from ``by_slots``."""
+    """Retrace :func:`_run_forward`, adding to ``dx`` the slopes that follow from ``by_slots``."""
     moments, factor_bounds, factor, label_bounds, label, link_bounds, links = circuit[:7]
     (chance, rates, clock, _, _), (slots, steps, missed, found) = x, out
     by_chance, by_rates, by_clock, by_effort, _ = dx
@@ -143,11 +147,13 @@ def _run_backward(
 
 @compiled
 def _mix(values: np.ndarray, index: np.ndarray, weights: np.ndarray, mixed: np.ndarray) -> None:
-    levels = values.shape[1]
+    levels, blocks = values.shape[1], values.shape[2] // WIDTH
     for row in range(len(weights)):
         for kind in range(len(index)):
             for level in range(levels):
-                terms = load(weights, row) * load(values, index[kind, row] * levels + level)
+                place, terms = (index[kind, row] * levels + level) * blocks, filled(0.0)
+                for block in range(blocks):
+                    terms += load(weights, row * blocks + block) * load(values, place + block)
                 mixed[kind, level, row] = total(terms)
 
 
@@ -160,16 +166,18 @@ def _unmix(
     by_values: np.ndarray,
     by_weights: np.ndarray,
 ) -> None:
-    levels = values.shape[1]
+    levels, blocks = values.shape[1], values.shape[2] // WIDTH
     by_values.fill(0.0)
-    for row in range(len(weights)):
-        by_row = filled(0.0)
-        for kind in range(len(index)):
-            for level in range(levels):
-                place, slope = index[kind, row] * levels + level, by_mixed[kind, level, row]
-                by_row += slope * load(values, place)
-                store(by_values, place, load(by_values, place) + slope * load(weights, row))
-        store(by_weights, row, by_row)
+    for block in range(blocks):
+        for row in range(len(weights)):
+            weight, by_row = load(weights, row * blocks + block), filled(0.0)
+            for kind in range(len(index)):
+                for level in range(levels):
+                    place = (index[kind, row] * levels + level) * blocks + block
+                    slope = by_mixed[kind, level, row]
+                    by_row += slope * load(values, place)
+                    store(by_values, place, load(by_values, place) + slope * weight)
+            store(by_weights, row * blocks + block, by_row)
 
 
 def summed(circuit: Circuit, count: int, x: Inputs) -> Array:
@@ -177,7 +185,7 @@ def summed(circuit: Circuit, count: int, x: Inputs) -> Array:
     levels = tuple(range(len(x.chance)))
 
     def forward(_: Any, out: Any, x: Inputs) -> None:
-        run_forward(circuit, Inputs(*_arrays(x)), levels, Sums(*_arrays(out)))
+        _run_forward(circuit, Inputs(*_arrays(x)), levels, Sums(*_arrays(out)))
 
     def backward(_: Any, out: Any, x: Inputs, sums: Sums, slopes: Any) -> None:
         dx, by = Inputs(*_arrays(out[0])), np.asarray(out[1])
@@ -187,7 +195,7 @@ def summed(circuit: Circuit, count: int, x: Inputs) -> Array:
         _run_backward(circuit, Inputs(*_arrays(x)), levels, Sums(*_arrays(sums)), by, dx)
 
     def evaluate(x: Inputs) -> tuple[Array, tuple]:
-        sums = buffer_callback(forward, Sums(*map(_floats, shapes(circuit, len(levels)))))(x)
+        sums = buffer_callback(forward, Sums(*map(_floats, _shapes(circuit, len(levels)))))(x)
         return sums.slots[:count], (x, sums)
 
     def retrace(kept: tuple, by: Array) -> tuple:
@@ -195,7 +203,17 @@ def summed(circuit: Circuit, count: int, x: Inputs) -> Array:
 
     function = jax.custom_vjp(lambda x: evaluate(x)[0])
     function.defvjp(evaluate, retrace)
-    return function(x)
+    return jax.numpy.concatenate([function(block) for block in x.blocks()], axis=-1)
+
+
+def all_sums(circuit: Circuit, x: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """Return every slot and every step, outside JAX."""
+    made = []
+    for block in x.blocks():
+        made.append(Sums(*map(np.empty, _shapes(circuit, len(x.chance)))))
+        _run_forward(circuit, block, tuple(range(len(x.chance))), made[-1])
+    slots, steps, *_ = zip(*made, strict=True)
+    return (slots[0], steps[0]) if len(made) == 1 else (np.dstack(slots), np.hstack(steps))
 
 
 def mixed(values: Array, index: np.ndarray, weights: Array) -> Array:

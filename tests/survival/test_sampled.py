@@ -51,7 +51,7 @@ def random_inputs(layout, rng, levels=2):
         rates=rates,
         clock=circuit.ages[0] - circuit.ages,
         effort=layout.overlap(np.inf, circuit.ages) @ rates,
-        ease=np.geomspace(0.01, 20, WIDTH),
+        ease=np.geomspace(0.01, 20, 2 * WIDTH),
     )
 
 
@@ -66,17 +66,16 @@ def test_the_planned_sums_equal_enumeration_of_every_life(species):
     table = pd.DataFrame({"species": range(len(text)), "found_ma": text})
     layout = specify(table.assign(extant=[fate for _, fate in species]), FitOptions()).record
     c, record, x = layout.circuit, layout.histories, random_inputs(layout, np.random.default_rng(0))
-    out = sums.Sums(*map(np.empty, sums.shapes(c, 2)))
-    sums.run_forward(c, x, (0, 1), out)
+    slots = sums.all_sums(c, x)[0]
 
     mean = (layout.overlap(*layout.grid.lives) * x.rates)[:, :, None] * x.ease
     survives = np.arange(len(mean)) >= layout.grid.death.size
     for history, (found, status) in enumerate(zip(record.found, record.status, strict=True)):
         each = np.where(found[:, None], -np.expm1(-mean), np.exp(-mean)).prod(axis=1)
         expected = x.chance * ((status < 0) | (survives == status)) @ each
-        np.testing.assert_allclose(out.slots[history], expected, rtol=1e-7, atol=1e-250)
+        np.testing.assert_allclose(slots[history], expected, rtol=1e-7, atol=1e-250)
     unfound = x.chance @ np.exp(-mean.sum(axis=1))
-    np.testing.assert_allclose(out.slots[len(record.status) :][:4].sum(axis=0), unfound, rtol=1e-7)
+    np.testing.assert_allclose(slots[len(record.status) :][:4].sum(axis=0), unfound, rtol=1e-7)
 
 
 def test_the_sums_slopes_match_finite_differences():
@@ -84,7 +83,7 @@ def test_the_sums_slopes_match_finite_differences():
     layout = specify(table_of(histories, extant=[0, None, 1, 0, 0]), FitOptions()).record
     rng = np.random.default_rng(1)
     x = random_inputs(layout, rng)
-    spread = rng.random((5, WIDTH))
+    spread = rng.random((5, 2 * WIDTH))
     # Some finds that no label accounts for keep every step clear of the bound at zero.
     x = x._replace(effort=x.effort + 0.1 * np.arange(len(x.effort)))
 
