@@ -20,6 +20,11 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
+def unmanaged(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile an inner function that makes no arrays, so numba need not count references in it."""
+    return numba.njit(error_model="numpy", _nrt=False)(function)
+
+
 @functools.cache
 def _digest(folder: Path) -> str:
     sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]

@@ -13,6 +13,9 @@ from paleosurv_lib.tree import Tree
 LOWEST, HIGHEST = -2 + 1e-6, 10.0
 """The range searched for beta."""
 
+OFFSET = 2.2
+"""Grids of beta, and its prior, are even in ``log(beta + OFFSET)``: finest where it tells most."""
+
 _DROP = stats.chi2.ppf(0.95, 1) / 2
 
 
@@ -123,6 +126,6 @@ def _split_terms(beta: float, tips: int) -> np.ndarray:
 
 def _grid(points: int) -> np.ndarray:
     """Values across the range, closer together near -2, where the likelihood is sharper."""
-    grid = np.geomspace(LOWEST + 2.2, HIGHEST + 2.2, points) - 2.2
+    grid = np.geomspace(LOWEST + OFFSET, HIGHEST + OFFSET, points) - OFFSET
     grid[[0, -1]] = LOWEST, HIGHEST
     return grid

@@ -13,6 +13,7 @@ from paleosurv_lib.diversity.loss import checked_abundance
 from paleosurv_lib.errors import InputError, dropped_table, within
 from paleosurv_lib.shapes.posterior import sample_posterior, sweep_cap
 from paleosurv_lib.shapes.ranking import rank_nodes
+from paleosurv_lib.shapes.signal import LEVEL, AbundanceSignal
 from paleosurv_lib.shapes.splitting import check_count
 from paleosurv_lib.shapes.tree_fit import TreeFit, fit_beta, fit_tree, log_abundances
 from paleosurv_lib.tree import Tree
@@ -23,7 +24,8 @@ class ShapeEstimate(NamedTuple):
 
     summary: pd.DataFrame
     """A row for each ``tree`` (1, 2, ...) and ``parameter``: ``estimate``, the 95% interval from
-    ``lower`` to ``upper``, ``r_hat``, ``ess`` and the ``max_likelihood`` point."""
+    ``lower`` to ``upper``, ``r_hat``, ``ess`` and the ``max_likelihood`` point, which for a
+    sampled parameter is estimated by the mode of the draws."""
     pooled: pd.DataFrame
     """A row for each ``parameter``, mixing the trees equally, so that the interval includes their
     disagreement. It has the worst tree's ``r_hat`` and ``ess``."""
@@ -47,11 +49,11 @@ def estimate_shape(
 ) -> ShapeEstimate:
     """Estimate each tree's balance beta, its ranking parameter alpha and, with abundances, eta.
 
-    beta is the maximum-likelihood estimate, with a profile interval. alpha and eta are posterior
-    medians, with intervals that include the uncertainty of beta. Every eta comes with
-    ``eta_shuffled``, its value when the abundances are shuffled among the tips, and
-    ``abundance_signal_p``, a permutation test of a link between the size of a clade and the
-    abundance of its species.
+    ``beta`` is the maximum-likelihood estimate from the shape, with a profile interval.
+    ``beta_joint``, alpha and eta are the medians of their joint posterior. Every eta comes with
+    ``eta_shuffled``, its value when the abundances are shuffled among the tips;
+    ``abundance_signal_p``, a permutation test of a link between abundance and the tree; and
+    ``abundance_signal_power``, the chance that the test would find the link that was fitted.
 
     Polytomies are left out of beta. For alpha and eta they are resolved, and tied nodes ordered,
     at random, several times. A species without an abundance stays in the tree, and its abundance
@@ -147,12 +149,26 @@ def _notes(fits: list[TreeFit]) -> list[str]:
     counts = pd.DataFrame([fit.counts for fit in fits], dtype=int)
     notes = [f"{text}: {_tally(each)}." for text, each in counts.items() if each.any()]
     if signals := [fit.signal for fit in fits if fit.signal is not None]:
-        excess, p = np.median(signals, axis=0)
-        notes.append(
-            f"Species of small clades are {'rarer' if excess > 0 else 'commoner'} than shuffled "
-            f"abundances would make them (p = {p:.3g})."
-            if p <= 0.05
-            else f"No link was found between abundance and clade size (p = {p:.2g}): eta may "
-            "reflect only how unequal the abundances are. Compare it with eta_shuffled."
-        )
+        test = AbundanceSignal(*np.median(signals, axis=0))
+        power = np.median([fit.summary.estimate["abundance_signal_power"] for fit in fits])
+        notes.append(_verdict(test, float(power)))
     return notes
+
+
+def _verdict(test: AbundanceSignal, power: float) -> str:
+    if test.p > LEVEL:
+        return (
+            f"No link was found between abundance and the tree (p = {test.p:.2g}), where the "
+            f"fitted model would show one {power:.0%} of the time. So eta may reflect only how "
+            "unequal the abundances are: compare it with eta_shuffled."
+        )
+    if test.size_p <= LEVEL:
+        return (
+            f"Species of small clades are {'rarer' if test.excess > 0 else 'commoner'} than "
+            f"shuffled abundances would make them (p = {test.p:.3g})."
+        )
+    return (
+        f"The model fits the real abundances better than shuffled ones (p = {test.p:.3g}), though "
+        "species of small clades are not clearly rarer or commoner. Likeness among relatives can "
+        "do that too."
+    )

@@ -1,4 +1,4 @@
-"""The posterior of alpha, or of alpha and eta, sampled until it has converged."""
+"""The posterior of beta, alpha and eta, sampled until it has converged."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +12,11 @@ from scipy import ndimage
 
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.shapes.beta import HIGHEST, LOWEST, OFFSET
 from paleosurv_lib.shapes.ranking import Ranking
 from paleosurv_lib.shapes.sampler.chain import Chain, start_chains
-from paleosurv_lib.shapes.sampler.parameters import ETA_RANGE
-from paleosurv_lib.shapes.splitting import check_count, check_parameters
+from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
+from paleosurv_lib.shapes.splitting import check_count
 
 CHAINS = 4
 """The number of chains on each version of the data."""
@@ -30,13 +31,13 @@ _TUNING_SWEEPS = 100
 
 
 class Posterior(NamedTuple):
-    """Draws of alpha, and of eta if there were abundances."""
+    """Draws of beta unless it is held, of alpha, and of eta if there were abundances."""
 
     draws: dict[str, np.ndarray]
     """Each parameter's draws, as (chain, draw)."""
     summary: pd.DataFrame
     """By parameter: the median ``estimate``, the 95% interval from ``lower`` to ``upper``,
-    ``r_hat``, the bulk ``ess``, and the ``max_likelihood`` point."""
+    ``r_hat``, the bulk ``ess``, and the ``mode`` of the joint posterior."""
     converged: bool
     """Whether every parameter reached the R-hat and the effective draws asked for."""
     sweeps: int
@@ -45,16 +46,15 @@ class Posterior(NamedTuple):
 
 def sample_posterior(
     versions: Sequence[tuple[Ranking, np.ndarray | None]],
-    beta: float | np.ndarray,
+    beta: float | None = None,
     *,
     seed: int = 0,
     effective: int = 400,
     max_sweeps: int | None = None,
-    least_eta: float = ETA_RANGE[0],
     only_eta: bool = False,
     report: Callable[[float], object] | None = None,
 ) -> Posterior:
-    """Sample alpha and eta given beta, under flat priors on alpha and log eta.
+    """Sample beta, alpha and eta, under flat priors on log(beta + 2.2), alpha and log eta.
 
     Chains run until each parameter has ``effective`` draws and an R-hat of at most
     ``1 + 4 / effective``, or until the cap. The first fifth of each is discarded.
@@ -66,45 +66,41 @@ def sample_posterior(
         alpha alone). The posteriors of several versions, such as random resolutions of one tree,
         are mixed equally; the diagnostics leave out the differences between them.
     beta
-        One value, or one for each version. The ``max_likelihood`` point is at the middle one.
+        Hold beta at this value.
     max_sweeps
         The cap for each chain, summed over versions. The default is that of `sweep_cap`.
-    least_eta
-        The lower end of eta's prior.
     only_eta
-        Sample alpha too, but neither return it nor wait for it to converge.
+        Sample the others too, but neither return them nor wait for them to converge.
     report
         Called now and then with the fewest effective draws so far.
     """
-    betas = np.full(len(versions), beta, dtype=float)
-    for value in betas:
-        check_parameters(beta=value)
+    if beta is not None and not -2 < beta <= HIGHEST:
+        raise InputError(f"beta must be above -2 and at most {HIGHEST:g}, not {beta}")
     check_count("effective", effective, least=10, most=1_000_000)
     check_count("seed", seed, least=0, most=2**64 - 1)
-    if not ETA_RANGE[0] <= least_eta < ETA_RANGE[1]:
-        raise InputError(f"least_eta must be from 0.1 to below 10, not {least_eta}")
     cap = sweep_cap(versions[0][0])
     if max_sweeps is not None:
         check_count("max_sweeps", max_sweeps, least=1, most=10_000_000)
         cap = max_sweeps
     cap = max(cap // len(versions) - _TUNING_SWEEPS, _TUNING_SWEEPS)
-    wanted = slice(0, 1) if versions[0][1] is None else slice(only_eta, 2)
-    names = ["alpha", "eta"][wanted]
+    alone = versions[0][1] is None
+    betas = (LOWEST, HIGHEST) if beta is None else (beta, beta)
+    bounds = np.column_stack([betas, ALPHA_RANGE, (1, 1) if alone else ETA_RANGE])
+    wanted = slice(2 if only_eta and not alone else int(beta is not None), 2 if alone else 3)
+    names = ["beta", "alpha", "eta"][wanted]
 
     rng = np.random.default_rng(seed)
     chains = []
-    for (ranking, logs), value in zip(versions, betas.tolist(), strict=True):
+    for ranking, logs in versions:
         logs = np.full(ranking.n_tips, np.nan) if logs is None else logs
-        chains += start_chains(
-            ranking, value, logs, chains=CHAINS, least_eta=float(least_eta), rng=rng
-        )
+        chains += start_chains(ranking, logs, bounds, chains=CHAINS, rng=rng)
 
     # Compiled code does not hear Ctrl-C, so it runs for about a second at a time.
-    stride = int(5 * MAX_WORK // _work(versions[0][0]))
-    history = np.empty((len(chains), 0, 2))
+    stride = int(2 * MAX_WORK // _work(versions[0][0]))
+    history = np.empty((len(chains), 0, 3))
     target = min(max(3 * effective // len(versions), _TUNING_SWEEPS), cap)
     with ThreadPoolExecutor(min(CHAINS, runtime.cores())) as pool:
-        list(pool.map(partial(Chain.advance, sweeps=_TUNING_SWEEPS, tune=True), chains))
+        list(pool.map(partial(Chain.advance, sweeps=_TUNING_SWEEPS), chains))
         while True:
             while (sweeps := min(target - history.shape[1], stride)) > 0:
                 more = list(pool.map(partial(Chain.advance, sweeps=sweeps), chains))
@@ -122,12 +118,10 @@ def sample_posterior(
 
     draws = {name: np.hstack(list(kept[..., i])) for i, name in enumerate(names)}
     lower, estimate, upper = np.quantile(list(draws.values()), [0.025, 0.5, 0.975], axis=(1, 2))
-    middle = betas == np.sort(betas)[len(betas) // 2]
-    peak = _mode({name: kept[middle, ..., i] for i, name in enumerate(names)}, ess.min())
     summary = pd.DataFrame(
         {"estimate": estimate, "lower": lower, "upper": upper, "r_hat": r_hat, "ess": ess},
         index=pd.Index(names, name="parameter"),
-    ).assign(max_likelihood=peak)
+    ).assign(mode=_mode(draws, ess.min()))
     return Posterior(draws, summary, converged, len(versions) * (target + _TUNING_SWEEPS))
 
 
@@ -168,12 +162,18 @@ def _diagnose(measure: Callable[..., float], draws: np.ndarray, *, stuck: float)
 
 def _mode(draws: dict[str, np.ndarray], ess: float) -> list[float]:
     """The peak of the smoothed draws: under flat priors, the maximum of the likelihood."""
-    points = [np.log(x.ravel()) if name == "eta" else x.ravel() for name, x in draws.items()]
-    # A grid of 100 cells across the draws, mirrored at its ends so that a peak may lie at one.
+    offsets = {"beta": OFFSET, "eta": 0.0}
+    points = [np.log(x + offsets[n]) if n in offsets else x for n, x in draws.items()]
+    points = [x.ravel() for x in points]
+    # A grid across the draws, mirrored at its ends so that a peak may lie at one.
     spans = [(x.min() - 1e-9, x.max() + 1e-9) for x in points]
-    counts, edges = np.histogramdd(np.transpose(points), bins=100, range=spans)
+    counts, edges = np.histogramdd(
+        np.transpose(points), bins=100 if len(points) < 3 else 40, range=spans
+    )
     widths = [x.std() * ess ** (-1 / 7) / (e[1] - e[0]) for x, e in zip(points, edges, strict=True)]
     smooth = ndimage.gaussian_filter(counts, widths, mode="reflect")
     peak = np.unravel_index(smooth.argmax(), smooth.shape)
     centres = [(e[at] + e[at + 1]) / 2 for e, at in zip(edges, peak, strict=True)]
-    return [np.exp(x) if name == "eta" else x for name, x in zip(draws, centres, strict=True)]
+    return [
+        np.exp(x) - offsets[n] if n in offsets else x for n, x in zip(draws, centres, strict=True)
+    ]

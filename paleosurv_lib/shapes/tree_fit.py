@@ -1,7 +1,6 @@
 """All the estimates for one real tree, with its ties, polytomies and missing abundances."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +9,14 @@ from scipy import special
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.shapes.beta import HIGHEST, LOWEST, estimate_beta
-from paleosurv_lib.shapes.mixing import sample_over_beta
 from paleosurv_lib.shapes.posterior import Posterior, sample_posterior
 from paleosurv_lib.shapes.ranking import Ranking, count_doubts, rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
-from paleosurv_lib.shapes.second_mode import has_second_mode
-from paleosurv_lib.shapes.signal import AbundanceSignal, abundance_signal
+from paleosurv_lib.shapes.signal import AbundanceSignal, abundance_signal, signal_power
 from paleosurv_lib.tree import Tree
 
 VERSIONS = 5
-"""The number of values of beta, of random rankings, and of shuffles behind ``eta_shuffled``."""
+"""The number of random rankings, and of shuffles behind ``eta_shuffled``."""
 
 COLUMNS = ["estimate", "lower", "upper", "r_hat", "ess", "max_likelihood"]
 
@@ -37,9 +34,9 @@ class TreeFit(NamedTuple):
     counts: dict[str, int]
     """How often each rule was used, and each warning applies."""
     converged: bool
-    """Whether every sampled parameter converged, and no better mode is known."""
+    """Whether every sampled parameter converged."""
     signal: AbundanceSignal | None = None
-    """The permutation test, if there were abundances."""
+    """The permutation test, if the abundances were shuffled."""
 
 
 def fit_beta(tree: Tree, *, seed: int = 0) -> TreeFit:
@@ -68,17 +65,17 @@ def fit_tree(
     hold_beta: bool = False,
     sample: Callable[..., Posterior] = sample_posterior,
 ) -> TreeFit:
-    """Estimate beta, then alpha, and with abundances eta and its two companions.
+    """Estimate beta and alpha, and with abundances eta and its companions.
 
     Parameters
     ----------
     abundance
         Numbers of 0 or more, by tip label.
     shuffle
-        Whether to estimate ``eta_shuffled``, which about doubles the work.
+        Whether to estimate ``eta_shuffled`` and test the abundances, which doubles the work.
     hold_beta
-        Treat the estimate of beta as exact, as Maliet, Gascuel and Lambert do. Otherwise its
-        uncertainty is carried into alpha and eta.
+        Treat the estimate of beta as exact, as Maliet, Gascuel and Lambert do. Otherwise it is
+        sampled with alpha and eta, and reported as ``beta_joint``.
     sample
         `sample_posterior`, perhaps with some of its options set.
     """
@@ -86,11 +83,17 @@ def fit_tree(
     summary, quantiles, counts, *_ = fit_beta(tree, seed=seed)
     doubts = count_doubts(tree)
     rankings = [rank_nodes(tree, rng) for _ in range(VERSIONS)]
-    held = partial(sample, beta=summary.estimate["beta"])
-    run = held if hold_beta else partial(sample_over_beta, sample=sample)
+
+    def run(versions: Sequence, names: dict[str, str], **options: bool) -> Posterior:
+        beta = summary.estimate["beta"] if hold_beta else None
+        fit = sample(versions, beta, seed=int(rng.integers(2**63)), **options)
+        table = fit.summary.rename(index=names, columns={"mode": "max_likelihood"})
+        return fit._replace(
+            draws=dict(zip(table.index, fit.draws.values(), strict=True)), summary=table
+        )
+
     versions = [(ranking, log_abundances(ranking, abundance)) for ranking in rankings]
-    distinct = versions if any(doubts) or not hold_beta else versions[:1]
-    fit = run(distinct, seed=int(rng.integers(2**63)))
+    fit = run(versions if any(doubts) else versions[:1], {"beta": "beta_joint"})
     tables, draws, converged, signal = [summary, fit.summary], fit.draws, fit.converged, None
     counts |= {
         "Nodes tied in age with an older one, ordered at random": doubts.ties,
@@ -104,16 +107,17 @@ def fit_tree(
         known = [(ranking, logs) for ranking, logs in versions if logs is not None]
         if shuffle:
             shuffles = [(ranking, _shuffled(logs, rng)) for ranking, logs in known]
-            fit = run(shuffles, seed=int(rng.integers(2**63)), only_eta=True)
-            tables.append(fit.summary.rename({"eta": "eta_shuffled"}))
-            draws, converged = draws | {"eta_shuffled": fit.draws["eta"]}, converged & fit.converged
-        signal = abundance_signal(*known[0], seed=int(rng.integers(2**63)))
-        tables.append(pd.DataFrame({"estimate": signal.p}, ["abundance_signal_p"]))
+            fit = run(shuffles, {"eta": "eta_shuffled"}, only_eta=True)
+            tables.append(fit.summary)
+            draws, converged = draws | fit.draws, converged & fit.converged
+            (ranking, logs), fitted = known[0], pd.concat(tables)["estimate"]
+            signal = abundance_signal(ranking, logs, seed=seed)
+            at = {"beta": fitted.get("beta_joint", fitted["beta"]), "eta": fitted["eta"]}
+            power = signal_power(ranking, np.isfinite(logs), **at, seed=seed)
+            rows = ["abundance_signal_p", "abundance_signal_power"]
+            tables.append(pd.DataFrame({"estimate": [signal.p, power]}, rows))
         values = abundance.reindex(list(tree.labels))
-        missed = not hold_beta and has_second_mode(*known[0], draws["eta"], seed=seed)
-        converged &= not missed
         counts |= {
-            "Trees that a lower beta with a far smaller eta explains better than the fit": missed,
             "Species without an abundance, kept in the tree with it unknown": values.isna().sum(),
             "Abundances of zero, counted as half the smallest positive one": (values == 0).sum(),
             "Intervals for eta that reach an end of [0.1, 10], so that the prior shapes them": int(

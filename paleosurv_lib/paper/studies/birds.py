@@ -14,7 +14,7 @@ from paleosurv_lib.shapes.tree_fit import fit_tree
 from paleosurv_lib.tree import Tree
 
 #: The effective draws asked of each fit. The posterior trees need only a median each.
-SETTINGS = {"effective": 100, "effective_on_posterior_trees": 50, "max_sweeps": 10_000}
+SETTINGS = {"effective": 100, "effective_on_posterior_trees": 50, "max_sweeps": 5_000}
 
 
 @cache

@@ -20,25 +20,31 @@ DESIGN = {
 TREES = 20
 EFFECTIVE = 100
 
-#: The cap on each chain, by tips. It is under a tenth of the default, to keep the study short.
-MAX_SWEEPS = {20: 9000, 50: 6000, 100: 4500}
+#: The cap on each chain, by tips. It is a small part of the default, to keep the study short.
+MAX_SWEEPS = {20: 2000, 50: 1500, 100: 1000}
 
 
-def _tasks() -> list[Task]:
+def tasks() -> list[Task]:
+    """List the cells of the design."""
     cells = itertools.product(*DESIGN.values())
     return [dict(zip(DESIGN, cell, strict=True), trees=TREES) for cell in cells]
 
 
 def _work(task: Task, seed: int) -> pd.DataFrame:
+    return fit_trees(task, seed, MAX_SWEEPS, hold_beta=True)
+
+
+def fit_trees(task: Task, seed: int, caps: dict[int, int], *, hold_beta: bool) -> pd.DataFrame:
+    """Simulate a cell's trees, and fit each."""
     rng, rows = np.random.default_rng(seed), []
     for number, (tree, logs) in enumerate(simulate_trees(**task, seed=seed)):
         beta = estimate_beta(tree)
         fit = sample_posterior(
             [(rank_nodes(tree, rng), logs)],
-            beta.estimate,
+            beta.estimate if hold_beta else None,
             seed=seed + number,
             effective=EFFECTIVE,
-            max_sweeps=MAX_SWEEPS[task["tips"]],
+            max_sweeps=caps[task["tips"]],
         )
         found = {"beta": beta._asdict(), **fit.summary.to_dict("index")}
         rows.append(
@@ -54,7 +60,7 @@ def _work(task: Task, seed: int) -> pd.DataFrame:
 
 STUDY = Study(
     "recovery",
-    _tasks,
+    tasks,
     _work,
     {"trees_a_cell": TREES, "effective": EFFECTIVE, "max_sweeps": MAX_SWEEPS},
 )

@@ -1,17 +1,25 @@
-"""Markov chains for alpha and eta on one ranked tree, and where they start."""
+"""Markov chains for beta, alpha and eta on one ranked tree, and where they start."""
 
 import numpy as np
 from scipy import special
 
 from paleosurv_lib.compiled import compiled
+from paleosurv_lib.shapes.beta import OFFSET, log_likelihood
 from paleosurv_lib.shapes.ranking import Ranking
 from paleosurv_lib.shapes.sampler import parameters, state
 from paleosurv_lib.shapes.sampler.edges import update_edges
-from paleosurv_lib.shapes.sampler.parameters import ALPHA, BOTH, ETA
+from paleosurv_lib.shapes.sampler.parameters import LOOSE, TIGHT
 from paleosurv_lib.shapes.sampler.particles import pass_particles
+from paleosurv_lib.shapes.sampler.sizes import Tables
 
-# The values of eta at which the likelihood is first estimated.
-_SCAN = 12
+# The values of beta and of eta at which the likelihood is first estimated.
+_BETAS, _ETAS = 6, 10
+# Those of beta are within this much of the best log likelihood of the shape alone.
+_PLAUSIBLE = 10.0
+# Starts are drawn from the likelihood to this power, so that they are dispersed.
+_FLATTENING = 0.4
+# The pool of splits holds all that any beta needs, if that is no more than this.
+_SMALL_POOL = 200_000
 
 
 class Chain:
@@ -19,80 +27,119 @@ class Chain:
 
     def __init__(
         self,
-        blank: tuple[np.ndarray, np.ndarray, np.ndarray],
-        eta: float,
-        least_eta: float,
+        blank: tuple[np.ndarray, Tables],
+        start: tuple[float, float],
+        bounds: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        """Start at ``eta`` and a random alpha, with unsampled splits that suit the abundances."""
-        nodes, splits, self.table = blank
-        self.nodes, self.splits = nodes.copy(), np.zeros(splits.shape, splits.dtype)
-        self.least_eta, self.rng = least_eta, rng
-        inner = len(splits)
-        joint = np.isfinite(nodes["log_abundance"][inner:]).any()
-        self.moves = np.array([ALPHA, ETA, ALPHA, BOTH] if joint else [ALPHA, ALPHA])
-        self.steps = np.array([2.0, 1.0, 1.0]) / np.sqrt(inner)
-        self.point = np.array([rng.uniform(*parameters.ALPHA_RANGE) * 0.75, eta])
-        particles = int(np.clip(24 / eta**2, 24, 600))
-        self.fit = pass_particles(self.nodes, self.splits, self.table, eta, particles, rng)
-        self.gaps = np.zeros(inner)
+        """Start at a beta and an eta, with unsampled splits that suit the abundances.
 
-    def advance(self, sweeps: int, *, tune: bool = False) -> np.ndarray:
-        """Run on, and return (alpha, eta) after each sweep. ``tune`` adapts the step sizes."""
-        draws = np.empty((sweeps, 2))
-        arrays = self.nodes, self.splits, self.table, self.gaps, self.point, self.steps, self.moves
-        _sweep(*arrays, self.least_eta, tune, draws, self.rng)
+        ``bounds`` are the least and the most of beta, alpha and eta. They are equal if one is held.
+        """
+        (nodes, self.tables), (beta, eta), self.bounds, self.rng = blank, start, bounds, rng
+        inner, free = len(nodes) // 2, bounds[0] < bounds[1]
+        self.nodes, self.gaps, self.side = np.stack([nodes, nodes]), np.zeros((2, inner)), 0
+        room = state.set_beta(self.nodes[0], self.tables, beta)
+        self.splits = np.zeros((2, max(2 * room, _SMALL_POOL * free[0])), state.SPLIT)
+        self.fit = _pass(self.nodes[0], self.splits[0], self.tables, beta, eta, 600, rng)
+        self.point, self.sweeps = np.array([beta, rng.uniform(-1, 1), eta]), 0
+        _work_out(self.nodes[0], self.splits[0], self.point)
+        scales = np.array([free[0], 1.5 / eta, free[2], free[2] and eta < 1]) / np.sqrt(inner)
+        self.steps = np.array([np.diag(scales), np.diag([*scales[:3], inner**-0.5])])
+        self.drift = np.zeros((inner, 2))
+        self.moves = np.array(
+            [TIGHT, LOOSE, LOOSE if eta > 0.4 else TIGHT, LOOSE][: 2 + free[0] + free[2]]
+        )
+
+    def advance(self, sweeps: int) -> np.ndarray:
+        """Run on, and return (beta, alpha, eta) after each sweep. Steps adapt ever more slowly."""
+        last = self.nodes[self.side, self.gaps.shape[1] - 1]
+        if 2 * (last["start"] + last["room"]) > self.splits.shape[1]:
+            self.splits = np.tile(self.splits, 2)
+        draws = np.empty((sweeps, 3))
+        held = self.nodes, self.splits, self.gaps, self.side, self.tables, self.point
+        tuned = self.steps, self.drift, self.moves
+        self.side = _sweep(*held, self.bounds, *tuned, self.sweeps, draws, self.rng)
+        self.sweeps += sweeps
         return draws
 
 
 def start_chains(
     ranking: Ranking,
-    beta: float,
     log_abundance: np.ndarray,
+    bounds: np.ndarray,
     *,
     chains: int,
-    least_eta: float,
     rng: np.random.Generator,
 ) -> list[Chain]:
     """Start chains at dispersed points.
 
-    The likelihood of eta without the ranking is estimated across the whole prior and flattened to
-    that of a four-tip tree. Each chain draws two values from it and starts at the better, so rival
-    modes are visited, and show up as a failure to converge, while hopeless ones are not.
+    The likelihood without the ranking is estimated across the prior, and flattened. Each chain
+    draws two points from it and starts at the better. So another mode that matters is visited, and
+    shows up as a failure to converge, while a hopeless one is not.
     """
-    blank = state.blank_state(ranking, beta, log_abundance)
-    if np.isnan(log_abundance).all():
-        return [Chain(blank, 1.0, least_eta, child) for child in rng.spawn(chains)]
-    edges = np.geomspace(least_eta, parameters.ETA_RANGE[1], _SCAN + 1)
-    fits = [pass_particles(*blank, eta, 32, rng) for eta in np.sqrt(edges[1:] * edges[:-1])]
-    weights = special.softmax(np.array(fits) * 4 / np.isfinite(log_abundance).sum())
+    blank = nodes, tables = state.blank_state(ranking, log_abundance)
+    betas = np.geomspace(*bounds[:, 0] + OFFSET, 60 if np.ptp(bounds[:, 0]) else 1) - OFFSET
+    shape = np.array([log_likelihood(beta, np.bincount(ranking.clade_size)) for beta in betas])
+    plausible = np.flatnonzero(shape > shape.max() - _PLAUSIBLE)
+    betas = betas[[part[len(part) // 2] for part in np.array_split(plausible, _BETAS) if part.size]]
+    etas = np.geomspace(*bounds[:, 2], 2 * _ETAS + 1)[1::2] if np.ptp(bounds[:, 2]) else [1.0]
+    points, fits, scratch = [], [], nodes.copy()
+    for beta in betas.clip(*bounds[:, 0]):
+        splits = np.empty(state.set_beta(scratch, tables, beta), state.SPLIT)
+        points += [(beta, eta) for eta in etas]
+        fits += [_pass(scratch, splits, tables, beta, eta, 60, rng) for eta in etas]
+    weights = special.softmax(_FLATTENING * np.array(fits))
 
     def start(child: np.random.Generator) -> Chain:
-        etas = edges[child.choice(_SCAN, 2, p=weights)] * (edges[1] / edges[0]) ** child.random(2)
-        return max((Chain(blank, eta, least_eta, child) for eta in etas), key=lambda c: c.fit)
+        chosen = child.choice(len(points), 2, p=weights)
+        return max((Chain(blank, points[at], bounds, child) for at in chosen), key=lambda c: c.fit)
 
     return [start(child) for child in rng.spawn(chains)]
+
+
+def _pass(
+    nodes: np.ndarray,
+    splits: np.ndarray,
+    tables: Tables,
+    beta: float,
+    eta: float,
+    most: int,
+    rng: np.random.Generator,
+) -> float:
+    """Pass as many particles as this eta needs, up to ``most``."""
+    particles = int(np.clip(16 / eta**2, 8, most))
+    return pass_particles(nodes, splits, tables.log_odds, beta, eta, particles, rng)
+
+
+@compiled
+def _work_out(nodes: np.ndarray, splits: np.ndarray, point: np.ndarray) -> None:
+    for edge in range(len(nodes) // 2 - 1, -1, -1):
+        state.rework(nodes, splits, edge, point[1], point[2])
 
 
 @compiled
 def _sweep(
     nodes: np.ndarray,
     splits: np.ndarray,
-    table: np.ndarray,
     gaps: np.ndarray,
+    side: int,
+    tables: Tables,
     point: np.ndarray,
+    bounds: np.ndarray,
     steps: np.ndarray,
+    drift: np.ndarray,
     moves: np.ndarray,
-    least_eta: float,
-    tune: bool,
+    done: int,
     draws: np.ndarray,
     rng: np.random.Generator,
-) -> None:
-    """Fill ``draws``, updating the parameters, the gaps and every edge before each."""
-    if gaps[1] == 0:
-        parameters.first_gaps(nodes, splits, gaps, point, rng)
+) -> int:
+    """Fill ``draws``, updating the gaps, the parameters and every edge before each."""
     for sweep in range(len(draws)):
-        tuning = 1 / np.sqrt(sweep + 4) if tune else 0.0
-        parameters.update(nodes, splits, gaps, point, steps, moves, least_eta, tuning, rng)
-        update_edges(nodes, splits, table, point[0], point[1], rng)
-        draws[sweep, 0], draws[sweep, 1] = point[0], point[1]
+        tuning = (1 + (done + sweep) / 20) ** -0.7
+        side = parameters.update(
+            nodes, splits, gaps, side, tables, point, bounds, steps, drift, moves, tuning, rng
+        )
+        update_edges(nodes[side], splits[side], tables.log_odds, point, rng)
+        draws[sweep, 0], draws[sweep, 1], draws[sweep, 2] = point[0], point[1], point[2]
+    return side

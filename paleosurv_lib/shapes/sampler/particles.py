@@ -4,15 +4,17 @@ When eta is small, every unsampled split takes a large bite of abundance, and th
 the bites on neighbouring edges balance. A chain that starts with arbitrary splits does not find
 that balance, and settles for a far worse fit at a large eta. Without the ranking, though, a clade
 affects the rest of the tree through one number, its abundance, so a particle filter can estimate
-the likelihood of any eta and draw splits that suit it.
+the likelihood of any beta and eta and draw splits that suit it.
 """
 
-from math import exp, isnan, log
+from math import exp, isnan, lgamma, log
 
 import numpy as np
 
 from paleosurv_lib.compiled import compiled
-from paleosurv_lib.shapes.sampler import state
+from paleosurv_lib.shapes.sampler import sizes, state
+
+_RING = 1024
 
 
 @compiled
@@ -20,19 +22,18 @@ def pass_particles(
     nodes: np.ndarray,
     splits: np.ndarray,
     table: np.ndarray,
+    beta: float,
     eta: float,
     particles: int,
     rng: np.random.Generator,
 ) -> float:
-    """Estimate the log likelihood of eta from the shape and the abundances, without the ranking.
+    """Estimate the log likelihood of the shape and the abundances, without the ranking.
 
-    One particle's unsampled splits and values of R are left in ``nodes`` and ``splits``.
+    ``nodes`` are set for ``beta``. One particle's splits and values of R are left in the state.
     """
-    inner, room = splits.shape
-    # Each particle's splits are a run in one pool of normal variates, which is read in a circle.
-    pool = np.empty(4096)
-    for j in range(len(pool)):
-        pool[j] = rng.standard_normal()
+    inner, column = len(nodes) // 2, sizes.column_of(beta)
+    # Each particle's splits are a run in one ring of shares. Their losses are worked out only once.
+    ring, losses = rng.random(_RING), np.full((len(table), _RING), -1.0)
     first, count = np.empty((2, inner, particles), np.int32)
     sides = np.empty((inner, particles, 2), np.int32)
     log_odds, abundance = np.empty((2, inner, particles))
@@ -41,7 +42,8 @@ def pass_particles(
     total = 0.0
 
     for edge in range(inner - 1, -1, -1):
-        node, best = nodes[edge], -np.inf
+        node, best, free = nodes[edge], -np.inf, False
+        shapes = node.left_shape + node.right_shape
         for p in range(particles):
             i, j = p, int(rng.random() * particles)
             left = abundance[node.left, i] if node.left < inner else nodes[node.left].log_abundance
@@ -52,7 +54,6 @@ def pass_particles(
             odds[p], whole[p] = state.join(
                 left, right, state.draw_log_odds(node, rng) if free else 0.0, eta
             )
-            shapes = node.left_shape + node.right_shape
             fit = node.left_shape * odds[p] - shapes * state.softplus(odds[p]) - log(eta)
             weight[p] = 0.0 if free else fit
             pairs[p, 0], pairs[p, 1], best = i, j, max(best, weight[p])
@@ -60,7 +61,9 @@ def pass_particles(
         for p in range(particles):
             running += exp(weight[p] - best)
             weight[p] = running
-        total += best + log(running / particles)
+        total += best + log(running / particles) - log(node.sampled_rate)
+        if free:
+            total += lgamma(node.left_shape) + lgamma(node.right_shape) - lgamma(shapes)
 
         # Resample, then carry each particle up the edge through splits drawn from the prior.
         ending = log(1 + node.sampled_rate / node.unsampled_rate)
@@ -70,11 +73,15 @@ def pass_particles(
                 chosen += 1
             sides[edge, p, 0], sides[edge, p, 1] = pairs[chosen, 0], pairs[chosen, 1]
             log_odds[edge, p], abundance[edge, p] = odds[chosen], whole[chosen]
-            count[edge, p] = min(int(rng.standard_exponential() / ending), room - 1) if edge else 0
-            first[edge, p] = int(rng.random() * len(pool))
+            count[edge, p] = min(int(rng.standard_exponential() / ending), node.room - 1) * (
+                edge > 0
+            )
+            first[edge, p] = int(rng.random() * _RING)
             for j in range(first[edge, p], first[edge, p] + count[edge, p]):
-                size = state.size_at(table, node.row, pool[j % len(pool)])
-                abundance[edge, p] += state.softplus(eta * size)
+                if losses[node.row, j % _RING] < 0:
+                    size = sizes.log_odds_at(table, node.row, column, ring[j % _RING])
+                    losses[node.row, j % _RING] = state.softplus(eta * size)
+                abundance[edge, p] += losses[node.row, j % _RING]
 
     # Follow one particle back down the tree.
     picked = np.empty(len(nodes), np.int32)
@@ -84,7 +91,7 @@ def pass_particles(
         picked[node.left], picked[node.right] = sides[edge, p, 0], sides[edge, p, 1]
         node.log_odds, node.splits = log_odds[edge, p], count[edge, p]
         for j in range(node.splits):
-            split = splits[edge, j]
+            split = splits[node.start + j]
             split.place = (j + rng.random()) / node.splits
-            state.resize(split, table, node.row, pool[(first[edge, p] + j) % len(pool)])
+            state.resize(split, table, node.row, column, ring[(first[edge, p] + j) % _RING])
     return total

@@ -11,31 +11,36 @@ times that of the sizes of its splits. Every node keeps these terms summed over 
 clade began with width 1. A change to one edge then costs one walk to the root.
 """
 
-from math import exp, isnan, log
+from math import exp, isnan, lgamma, log
 
 import numpy as np
-from scipy import special
 
-from paleosurv_lib.compiled import compiled
-from paleosurv_lib.shapes import splitting
+from paleosurv_lib.compiled import compiled, unmanaged
 from paleosurv_lib.shapes.ranking import Ranking
+from paleosurv_lib.shapes.sampler.sizes import Tables, column_of, log_odds_at, tables_for
 
 NODE = np.dtype(
     [
-        # Fixed by the tree and beta.
+        # Fixed by the tree.
         ("parent", "i4"),
         ("left", "i4"),
         ("right", "i4"),
         ("row", "i4"),  # of the table of split sizes
+        ("tips", "i8"),  # n
+        # Fixed by beta.
+        ("start", "i4"),  # where its edge's splits lie in the pool
+        ("room", "i4"),
         ("left_shape", "f8"),  # beta + 1 + k
         ("right_shape", "f8"),  # beta + 1 + n - k
         ("sampled_rate", "f8"),  # a_n
         ("unsampled_rate", "f8"),  # lambda_n
         # The edge above the node.
         ("splits", "i8"),  # m
+        ("growth", "f8"),  # in an offer, the factor on the expected m
         ("duration", "f8"),  # T
         ("shrinkage", "f8"),  # minus the log of the fraction of its width that the edge keeps
         ("loss", "f8"),  # minus the log of the fraction of its abundance that the edge keeps
+        ("speed", "f8"),  # width ** alpha at its top; kept up only while the parameters move
         ("pace", "f8"),  # S / T, if the edge began with width 1
         ("log_pace", "f8"),
         ("slowing", "f8"),  # exp(-alpha * shrinkage)
@@ -57,73 +62,68 @@ NODE = np.dtype(
 SPLIT = np.dtype(
     [
         ("place", "f8"),  # the fraction of S at which it falls
+        ("share", "f8"),  # the chance that another would be larger
         ("log_odds", "f8"),  # of the fraction of the width that its empty side takes
         ("shrinkage", "f8"),  # minus the log of the fraction that is left
     ]
 )
 """One record an unsampled split."""
 
-# Split sizes are tabulated at these quantiles of a standard normal variate.
-_REACH, _STEPS = 6.0, 240
-
-# An edge has room for this many times its expected number of splits: all but exp(-30) of the prior.
-_ROOM = 30
+# An edge has room for this many times its expected number of splits: all but exp(-20) of the prior.
+_ROOM = 20
 
 
-def blank_state(
-    ranking: Ranking, beta: float, log_abundance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The nodes, the empty store of unsampled splits, and the table of their sizes."""
-    tips, size = ranking.n_tips, ranking.clade_size
+def blank_state(ranking: Ranking, log_abundance: np.ndarray) -> tuple[np.ndarray, Tables]:
+    """The nodes with nothing hidden filled in, and the tables for their sizes."""
+    tips = ranking.n_tips
     nodes = np.zeros(2 * tips - 1, NODE)
     inner = nodes[: tips - 1]
-    nodes["parent"] = ranking.parent
+    nodes["parent"], nodes["tips"] = ranking.parent, ranking.clade_size
     nodes["log_abundance"][tips - 1 :] = log_abundance
     inner["left"], inner["right"] = ranking.children.T
-    inner["left_shape"], inner["right_shape"] = beta + (1 + size[ranking.children.T])
-    sizes, inner["row"] = np.unique(size[: tips - 1], return_inverse=True)
-    sampled = splitting.log_sampled_rate(beta, tips)[sizes]
-    unsampled = splitting.log_unsampled_rate(beta, tips)[sizes]
-    inner["sampled_rate"] = np.exp(sampled)[inner["row"]]
-    inner["unsampled_rate"] = np.exp(unsampled)[inner["row"]]
-    room = int(_ROOM * (1 + np.exp(unsampled - sampled).max()))
-    return nodes, np.zeros((tips - 1, room), SPLIT), _size_table(beta, sizes)
-
-
-def _size_table(beta: float, sizes: np.ndarray) -> np.ndarray:
-    """Quantiles of the log odds of an unsampled split's empty side, one row a clade size."""
-    n = sizes[:, None]
-    largest = splitting.EPSILON + (25 + 3 * max(beta, 0)) / (sizes + beta + 1)
-    y = np.geomspace(splitting.EPSILON, largest, 600, axis=1)
-    density = special.softmax(splitting.log_unsampled_density(beta, n, y) + np.log(y), axis=1)
-    below = np.cumsum(np.pad(density[:, 1:] + density[:, :-1], ((0, 0), (1, 0))), axis=1)
-    levels = special.ndtr(np.linspace(-_REACH, _REACH, _STEPS + 1))
-    log_odds = np.log(np.expm1(y))
-    return np.array([np.interp(levels * c[-1], c, w) for c, w in zip(below, log_odds, strict=True)])
+    inner["events"] = 1
+    clades, inner["row"] = np.unique(inner["tips"], return_inverse=True)
+    return nodes, tables_for(clades)
 
 
 @compiled
+def set_beta(nodes: np.ndarray, tables: Tables, beta: float) -> int:
+    """Fill in all that beta fixes. Return the room that the pool of splits must have."""
+    clades, log_rate, _ = tables
+    column, rates = column_of(beta), np.empty((len(clades), 2))
+    at, n = int(column), 2
+    total = term = 2 * exp(2 * lgamma(beta + 2) - lgamma(2 * beta + 4))
+    for row in range(len(clades)):
+        while n < clades[row]:
+            term *= (beta + n) / (2 * beta + n + 2)
+            total, n = total + term, n + 1
+        rise = log_rate[row, at + 1] - log_rate[row, at]
+        rates[row, 0], rates[row, 1] = total, exp(log_rate[row, at] + (column - at) * rise)
+    start = 0
+    for edge in range(len(nodes) // 2):
+        node = nodes[edge]
+        node.left_shape = beta + (1 + nodes[node.left].tips)
+        node.right_shape = beta + (1 + nodes[node.right].tips)
+        node.sampled_rate, node.unsampled_rate = rates[node.row, 0], rates[node.row, 1]
+        node.start, node.room = start, int(_ROOM * (1 + node.unsampled_rate / node.sampled_rate))
+        start += node.room
+    return start
+
+
+@unmanaged
 def softplus(x: float) -> float:
     """log(1 + exp(x)), without overflow."""
     return max(x, 0.0) + log(1 + exp(-abs(x)))
 
 
-@compiled
-def size_at(table: np.ndarray, row: int, normal: float) -> float:
-    """Turn a standard normal variate into the log odds of an unsampled split's empty side."""
-    at = min(max((normal + _REACH) * (_STEPS / (2 * _REACH)), 0.0), _STEPS - 1e-9)
-    step = int(at)
-    return table[row, step] + (at - step) * (table[row, step + 1] - table[row, step])
-
-
-@compiled
-def resize(split: np.record, table: np.ndarray, row: int, normal: float) -> None:
-    """Give an unsampled split the size that goes with a standard normal variate."""
-    split.log_odds = size_at(table, row, normal)
+@unmanaged
+def resize(split: np.record, table: np.ndarray, row: int, column: float, share: float) -> None:
+    """Give an unsampled split the size that goes with a share."""
+    split.share, split.log_odds = share, log_odds_at(table, row, column, share)
     split.shrinkage = softplus(split.log_odds)
 
 
-@compiled
+@unmanaged
 def draw_log_odds(node: np.record, rng: np.random.Generator) -> float:
     """Draw a node's R from its Beta prior, as two log-gamma variates so that it never rounds."""
     a, b = node.left_shape, node.right_shape
@@ -131,7 +131,7 @@ def draw_log_odds(node: np.record, rng: np.random.Generator) -> float:
     return ratio - rng.standard_exponential() / a + rng.standard_exponential() / b
 
 
-@compiled
+@unmanaged
 def join(left: float, right: float, log_odds: float, eta: float) -> tuple[float, float]:
     """The log odds of R and the log abundance at a node, from the log abundances of its sides.
 
@@ -144,12 +144,12 @@ def join(left: float, right: float, log_odds: float, eta: float) -> tuple[float,
     return (left - right) / eta, right + softplus(left - right)
 
 
-@compiled
-def time_edge(node: np.record, splits: np.ndarray, edge: int, alpha: float) -> None:
+@unmanaged
+def time_edge(node: np.record, splits: np.ndarray, alpha: float) -> None:
     """Work out what an edge's unsampled splits do to its width and its clock."""
     shrinkage, stretch, elapsed, place = 0.0, 1.0, 0.0, 0.0
     for j in range(node.splits):
-        split = splits[edge, j]
+        split = splits[node.start + j]
         elapsed += (split.place - place) * stretch
         place = split.place
         shrinkage += split.shrinkage
@@ -159,18 +159,18 @@ def time_edge(node: np.record, splits: np.ndarray, edge: int, alpha: float) -> N
     node.log_pace = log(node.pace) if node.splits else 0.0
 
 
-@compiled
-def drain_edge(node: np.record, splits: np.ndarray, edge: int, eta: float) -> None:
+@unmanaged
+def drain_edge(node: np.record, splits: np.ndarray, eta: float) -> None:
     """Work out how much abundance an edge loses to the empty sides of its unsampled splits."""
     loss, factor = 0.0, 1.0
     for j in range(node.splits):
-        factor *= 1 + exp(eta * splits[edge, j].log_odds)
+        factor *= 1 + exp(eta * splits[node.start + j].log_odds)
         if factor > 1e50 or j == node.splits - 1:
             loss, factor = loss + log(factor), 1.0
     node.loss = loss
 
 
-@compiled
+@unmanaged
 def divide(node: np.record, left: np.record, right: np.record, eta: float) -> None:
     """Work out a node's R and its abundance from those of its two sides."""
     node.log_odds, whole = join(left.log_abundance, right.log_abundance, node.log_odds, eta)
@@ -179,20 +179,20 @@ def divide(node: np.record, left: np.record, right: np.record, eta: float) -> No
     node.log_left = node.log_odds + node.log_right
 
 
-@compiled
+@unmanaged
 def time_sides(node: np.record, left: np.record, right: np.record, alpha: float) -> None:
     """Work out how a node's R changes the clocks of its two sides. Tips have none."""
     node.left_speed = exp(alpha * node.log_left) if left.events else 0.0
     node.right_speed = exp(alpha * node.log_right) if right.events else 0.0
 
 
-@compiled
+@unmanaged
 def log_prior(node: np.record) -> float:
     """The Beta log density of a node's R, on the scale of its log odds."""
     return node.left_shape * node.log_left + node.right_shape * node.log_right
 
 
-@compiled
+@unmanaged
 def gather(node: np.record, left: np.record, right: np.record, alpha: float) -> None:
     """Add up the density of a clade from that of its edge, its node and its two sides."""
     below = left.events + right.events
@@ -210,7 +210,20 @@ def gather(node: np.record, left: np.record, right: np.record, alpha: float) -> 
     node.hazard = own + node.slowing * sides
 
 
-@compiled
+@unmanaged
+def rework(nodes: np.ndarray, splits: np.ndarray, edge: int, alpha: float, eta: float) -> None:
+    """Work a node and its edge out afresh, from its splits and its two sides."""
+    node = nodes[edge]
+    left, right = nodes[node.left], nodes[node.right]
+    time_edge(node, splits, alpha)
+    if not (isnan(left.log_abundance) and isnan(right.log_abundance)):
+        drain_edge(node, splits, eta)
+    divide(node, left, right, eta)
+    time_sides(node, left, right, alpha)
+    gather(node, left, right, alpha)
+
+
+@unmanaged
 def starting_speed(nodes: np.ndarray, edge: int) -> float:
     """width ** alpha at the top of an edge."""
     speed = 1.0

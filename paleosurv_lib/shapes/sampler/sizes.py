@@ -1,0 +1,75 @@
+"""How often unsampled splits come, and how large they are, for any beta.
+
+A split is known by its *share*: the chance that another would be larger. Its size then follows beta
+smoothly, and a table gives it.
+"""
+
+from functools import lru_cache
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from paleosurv_lib.compiled import unmanaged
+from paleosurv_lib.shapes import splitting
+from paleosurv_lib.shapes.beta import HIGHEST, LOWEST, OFFSET
+
+_BETAS = 120
+_LEAST, _SPACING = log(LOWEST + OFFSET), log((HIGHEST + OFFSET) / (LOWEST + OFFSET)) / (_BETAS - 1)
+# Sizes are tabulated at log odds of their shares, from -_REACH to _REACH.
+_REACH, _STEPS = 14.0, 112
+
+
+class Tables(NamedTuple):
+    """One row for each size of clade in a tree, and one column for each of a range of betas."""
+
+    clade: np.ndarray
+    log_rate: np.ndarray
+    """Of lambda_n."""
+    log_odds: np.ndarray
+    """(row, beta, share) Of the fraction of the width that the empty side takes."""
+
+
+def tables_for(clades: np.ndarray) -> Tables:
+    """Make the tables for some sizes of clade, in rising order."""
+    log_rate, log_odds = zip(*map(_row, clades.tolist()), strict=True)
+    return Tables(clades, np.array(log_rate), np.array(log_odds))
+
+
+@lru_cache(maxsize=256)
+def _row(n: int) -> tuple[np.ndarray, np.ndarray]:
+    beta = np.exp(_LEAST + _SPACING * np.arange(_BETAS))[:, None] - OFFSET
+    largest = splitting.EPSILON + (25 + 3 * beta.clip(0)) / (n + beta + 1)
+    y = largest * (splitting.EPSILON / largest) ** np.linspace(0, 1, 500)
+    logs = splitting.log_unsampled_density(beta, n, y) + np.log(y)
+    peak = logs.max(axis=1, keepdims=True)
+    density = np.exp(logs - peak)
+    areas = (density[:, 1:] + density[:, :-1]) / 2 * np.log(y[:, :1] / y[:, 1:2])
+    above = np.cumsum(np.pad(areas, ((0, 0), (1, 0))), axis=1)
+    shares = 1 / (1 + np.exp(-np.linspace(-_REACH, _REACH, _STEPS + 1)))
+    rows = zip(above, np.log(np.expm1(y)), strict=True)
+    log_odds = [np.interp(shares * each[-1], each, odds) for each, odds in rows]
+    return peak[:, 0] + np.log(above[:, -1]), np.array(log_odds, np.float32)
+
+
+@unmanaged
+def column_of(beta: float) -> float:
+    """Find where a beta lies among the tables' columns."""
+    return min(max((log(beta + OFFSET) - _LEAST) / _SPACING, 0.0), _BETAS - 1 - 1e-9)
+
+
+@unmanaged
+def size_and_slope(table: np.ndarray, row: int, column: float, odds: float) -> tuple[float, float]:
+    """Look up the log odds of a split's size, from those of its share; and the slope there."""
+    at = min(max((odds + _REACH) * (_STEPS / (2 * _REACH)), 0.0), _STEPS - 1e-9)
+    i, j = np.uint64(column), np.uint64(at)
+    k, m = i + np.uint64(1), j + np.uint64(1)
+    start = table[row, i, j] + (column - i) * (table[row, k, j] - table[row, i, j])
+    rise = table[row, i, m] + (column - i) * (table[row, k, m] - table[row, i, m]) - start
+    return start + (at - j) * rise, rise * (_STEPS / (2 * _REACH))
+
+
+@unmanaged
+def log_odds_at(table: np.ndarray, row: int, column: float, share: float) -> float:
+    """Look up the size of the split that has this share."""
+    return size_and_slope(table, row, column, log(share / (1 - share)))[0]
