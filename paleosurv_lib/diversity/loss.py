@@ -34,16 +34,6 @@ class ObservedLoss(NamedTuple):
     """The test against random order, if one was asked for."""
 
 
-def last_to_go(tree: Tree, turn: np.ndarray) -> np.ndarray:
-    """For each node, the largest ``turn`` among its tips: the turn at which its branch is lost."""
-    values = np.full(tree.n_nodes, turn.min())
-    values[tree.tips] = turn
-    last, parent = values.tolist(), tree.parent.tolist()
-    for node in range(tree.n_nodes - 1, 0, -1):
-        last[parent[node]] = max(last[parent[node]], last[node])
-    return np.array(last)
-
-
 def loss_curve(tree: Tree, safety: ArrayLike) -> np.ndarray:
     """The fraction of PD lost after 0, 1, ... n extinctions, the least safe species first.
 

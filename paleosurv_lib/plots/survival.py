@@ -1,13 +1,12 @@
 """Figures of survival curves, and of what a fitted model says of traits and cohorts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import special, stats
 
 from paleosurv_lib.plots.style import BLACK, BLUE, COLOURS, GREY, figure, plain, styled, time_axis
 from paleosurv_lib.survival.design import PARAMETERS
@@ -15,39 +14,8 @@ from paleosurv_lib.survival.effects import cohort_draws, intervals
 from paleosurv_lib.survival.fit import SurvivalFit
 from paleosurv_lib.survival.predictive import PredictiveCheck
 
-_LINES = ("-", "--", "-.", ":")
+LINES = ("-", "--", "-.", ":")
 _MARKERS = "osD^v<>"
-
-
-@styled
-def kaplan_meier_curves(
-    curves: Mapping[str, pd.DataFrame], *, bin_width: float, log: bool = False
-) -> Figure:
-    """Draw named results of ``kaplan_meier`` with their 95% bands; ``bin_width`` is in My."""
-    fig, ax = figure()
-    for (name, curve), colour, line in zip(curves.items(), cycle(COLOURS), cycle(_LINES)):
-        curve = curve[curve["survival"] > 0] if log else curve
-        age = curve["duration"] * bin_width
-        ax.step(age, curve["survival"], line, where="post", color=colour, label=plain(name))
-        ax.fill_between(age, curve["lower"], curve["upper"], step="post", fc=colour, alpha=0.15)
-    _survival_axes(ax, bin_width, log)
-    ax.legend()
-    return fig
-
-
-@styled
-def weibull_curves(shapes: Sequence[float], *, mean_life: float = 2.0) -> Figure:
-    """Draw the survival and hazard of Weibull lives with one mean, in bins, and several shapes."""
-    fig, (left, right) = figure(1, 2, height=3.2)
-    age = np.linspace(0.02, 3, 150) * mean_life
-    for shape, line in zip(shapes, cycle(_LINES)):
-        life = stats.weibull_min(shape, scale=mean_life / special.gamma(1 + 1 / shape))
-        left.plot(age, life.sf(age), line, label=f"α = {shape:g}")
-        right.plot(age, life.pdf(age) / life.sf(age), line)
-    left.set(xlabel="Age (bins)", ylabel="Share surviving", ylim=(0, 1))
-    right.set(xlabel="Age (bins)", ylabel="Hazard (per bin)", ylim=0)
-    left.legend()
-    return fig
 
 
 @styled
@@ -66,7 +34,7 @@ def predictive_survival(
         band = "Simulated from the fit (95%)"
         ax.fill_between(age, lower, upper, step="post", facecolor=BLUE, alpha=0.3, label=band)
         ax.step(age, check.observed["survival"], where="post", color=BLACK, label="Observed")
-        _survival_axes(ax, bin_width, log, unit)
+        survival_axes(ax, bin_width, log, unit)
     axes[1].set(ylabel="The same, on a log scale", ylim=(0.5 / len(check.residuals), 1.2))
     fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return fig
@@ -106,31 +74,10 @@ def forest(
         ax.hlines(y, table["lower"], table["upper"], color=colour)
         ax.plot(table["estimate"], y, marker, color=colour, markersize=5, label=plain(name))
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    ax.set_yticks(range(len(names)), [_label(name) for name in names])
+    ax.set_yticks(range(len(names)), [literal_label(name) for name in names])
     ax.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     if len(tables) > 1:
         fig.legend(loc="outside upper center", ncols=min(len(tables), 4))
-    return fig
-
-
-@styled
-def violins(groups: Mapping[str, pd.DataFrame], *, label: str) -> Figure:
-    """Draw each column's draws with their median and 80% interval, one panel a named table."""
-    rows = [table.shape[1] for table in groups.values()]
-    fig, axes = figure(
-        len(rows), height=1.2 + 0.45 * sum(rows), height_ratios=rows, sharex=True, squeeze=False
-    )
-    for ax, (title, draws), colour in zip(axes[:, 0], groups.items(), cycle(COLOURS)):
-        y, bounds = np.arange(draws.shape[1]), intervals(draws, probability=0.8)
-        shapes = ax.violinplot(draws, y, orientation="horizontal", widths=0.85, showextrema=False)
-        for body in shapes["bodies"]:
-            body.set(facecolor=colour, alpha=0.4)
-        ax.hlines(y, bounds["lower"], bounds["upper"], color=BLACK)
-        ax.plot(bounds["median"], y, "o", color=BLACK, markersize=4)
-        ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-        ax.set_yticks(y, [_label(name) for name in draws])
-        ax.set(title=plain(title), ylim=(len(y) - 0.5, -0.5))
-    ax.set_xlabel(label)
     return fig
 
 
@@ -166,7 +113,7 @@ def through_time(
     return fig
 
 
-def _survival_axes(ax: Axes, bin_width: float | None, log: bool, unit: str = "bins") -> None:
+def survival_axes(ax: Axes, bin_width: float | None, log: bool, unit: str = "bins") -> None:
     ax.set(
         xlabel=f"Duration ({'million years' if bin_width else unit})",
         ylabel="Share of species that last longer",
@@ -179,6 +126,6 @@ def _offsets(count: int, gap: float) -> np.ndarray:
     return (np.arange(count) - (count - 1) / 2) * gap
 
 
-def _label(name: object) -> str:
+def literal_label(name: object) -> str:
     text = str(name)
     return plain(text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}")

@@ -68,7 +68,7 @@ def log_sampled_rate(beta: float, tips: int) -> np.ndarray:
     return np.concatenate([[-np.inf, -np.inf], np.logaddexp.accumulate(terms)])
 
 
-def log_unsampled_density(beta: float, n: ArrayLike, y: ArrayLike) -> np.ndarray:
+def log_unsampled_density(beta: float | np.ndarray, n: ArrayLike, y: ArrayLike) -> np.ndarray:
     """Log rate density of unsampled splits that shrink the interval of n species by exp(-y)."""
     n, y = np.asarray(n), np.asarray(y)
     return np.log(2) - (n + beta + 1) * y + beta * np.log(-np.expm1(-y))

@@ -66,15 +66,6 @@ def effect_by_cohort(fit: SurvivalFit, covariate: str, level: str | None = None)
     return pd.DataFrame(effect, columns=fit.design.cohorts)
 
 
-def hazard_draws(fit: SurvivalFit, ages: np.ndarray) -> pd.DataFrame:
-    """Return draws of the extinctions per bin of a species of average log rate, by age in bins."""
-    ages = np.asarray(ages, dtype=float)
-    if not np.all((ages > 0) & np.isfinite(ages)):
-        raise InputError("ages must be positive and finite")
-    alpha, rate = fit.draws("alpha")[:, None], np.exp(fit.log_rates().mean(axis=1))[:, None]
-    return pd.DataFrame(rate * alpha * ages ** (alpha - 1), columns=ages)
-
-
 def _find(covariates: tuple[Covariate, ...], name: str) -> Covariate:
     known = {each.name: each for each in covariates}
     if name not in known:

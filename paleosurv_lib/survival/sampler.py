@@ -120,7 +120,7 @@ class Chains:
         steps = ceil(length / self._step)
         stride, momentum, y = length / steps, rng.normal(size=len(point.x)), frame.find(point.x)
 
-        def pull(point: Point) -> tuple[float, np.ndarray]:
+        def pull(point: Point) -> tuple[Any, np.ndarray]:
             log_stretch, force = frame.pull(y, point.slope)
             # Any force keeps the method exact. A capped one does not fling a path off a steep wall.
             return point.energy - log_stretch, stride / 2 * force.clip(-MOST_FORCE, MOST_FORCE)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.fossils.supertree import parsimony_score
 from paleosurv_lib.paper.chapters import mammal_record as mammals
+from paleosurv_lib.paper.chapters.source_trees import parsimony_score
 from paleosurv_lib.paper.sources import smits_trees
 
 pytestmark = pytest.mark.usefixtures("real_data")

@@ -13,10 +13,10 @@ import pytest
 from paleosurv_lib.analyses import outputs, shape
 from paleosurv_lib.analyses.species import read_species
 from paleosurv_lib.options import FitOptions
+from paleosurv_lib.paper.chapters.simulated_worlds import World, simulate_world
 from paleosurv_lib.read.newick import write_newick
 from paleosurv_lib.shapes.simulate import simulate_trees
 from paleosurv_lib.survival.fit import specify
-from paleosurv_lib.survival.worlds import World, simulate_world
 
 SIMULATE = "simulate --beta -1 --alpha 0 --eta 2 --tips 20 --trees 50"
 

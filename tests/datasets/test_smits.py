@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from paleosurv_lib.fossils.mass import estimate_mass, implausible_masses
+from paleosurv_lib.fossils.mass import estimate_mass
+from paleosurv_lib.paper.chapters.body_masses import implausible_masses
 from paleosurv_lib.paper.sources import maps, pbdb, smits, teeth
 
 pytestmark = pytest.mark.usefixtures("real_data")

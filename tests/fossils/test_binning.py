@@ -5,13 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.fossils.binning import (
-    bin_age,
-    bin_occurrences,
-    diversity,
-    species_ranges,
-    species_table,
-)
+from paleosurv_lib.fossils.binning import bin_age, bin_occurrences, species_ranges, species_table
+from paleosurv_lib.paper.chapters.binned_record import diversity
 
 FINDS = st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(1, 12)), min_size=1, max_size=40)
 

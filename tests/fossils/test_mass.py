@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.fossils.mass import estimate_mass, implausible_masses
+from paleosurv_lib.fossils.mass import estimate_mass
+from paleosurv_lib.paper.chapters.body_masses import implausible_masses
 from paleosurv_lib.paper.sources.teeth import mass_equations
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.fossils.provinces import agreement, find_provinces, presences, province_share
+from paleosurv_lib.fossils.provinces import find_provinces, presences, province_share
+from paleosurv_lib.paper.chapters.province_agreement import agreement
 
 
 def planted(seed, strays=0.05):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.parsimony import Fitch, SearchTree, pack
-from paleosurv_lib.fossils.supertree import mrp_matrix, parsimony_score, supertree, taxonomy_tree
+from paleosurv_lib.fossils.supertree import mrp_matrix, supertree
+from paleosurv_lib.paper.chapters.source_trees import parsimony_score, taxonomy_tree
 from paleosurv_lib.read.newick import parse_newick
 from paleosurv_lib.tree import Tree
 

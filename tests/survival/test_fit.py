@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.paper.figures import survival_checks
+from paleosurv_lib.paper.figures.lifetimes import violins
 from paleosurv_lib.plots import survival as plots
 from paleosurv_lib.read.trees import read_trees
 from paleosurv_lib.survival import criteria, effects, likelihoods
@@ -159,7 +160,7 @@ def test_the_true_model_passes_its_checks(full):
 
 def test_figures_draw_with_labels(full, small):
     figures = [plots.cohort_effects(full, 2.0, 100.0), plots.cohort_effects(full, None)]
-    figures.append(plots.violins({"Diet": effects.pairwise_contrasts(full, "diet")}, label="b"))
+    figures.append(violins({"Diet": effects.pairwise_contrasts(full, "diet")}, label="b"))
     for fit in (full, small):
         checks = {"$": predictive_check(fit, records=20)}
         figures += [

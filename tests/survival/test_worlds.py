@@ -12,6 +12,7 @@ from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.dated import dated_record
 from paleosurv_lib.options import FitOptions
 from paleosurv_lib.paper.chapters.approximate import approximate_fit
+from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, World, simulate_world
 from paleosurv_lib.paper.sources.results import stored_result
 from paleosurv_lib.paper.studies.runner import run_task
 from paleosurv_lib.paper.studies.worlds import STUDY, fit_world, judge
@@ -19,7 +20,6 @@ from paleosurv_lib.survival import criteria
 from paleosurv_lib.survival.fit import fit_survival, specify
 from paleosurv_lib.survival.predictive import predictive_check
 from paleosurv_lib.survival.records import simulate_record
-from paleosurv_lib.survival.worlds import WORLDS, World, simulate_world
 from paleosurv_lib.tree import Tree
 
 SHORT = {"chains": 1, "warmup": 50, "draws": 150, "max_draws": 150}

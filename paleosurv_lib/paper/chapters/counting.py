@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.fossils.periods import place_finds
-from paleosurv_lib.survival.worlds import SimulatedWorld
+from paleosurv_lib.paper.chapters.simulated_worlds import SimulatedWorld
 from paleosurv_lib.timeline import Timeline
 
 

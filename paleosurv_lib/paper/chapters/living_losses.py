@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from paleosurv_lib.diversity.branches import branch_lengths
 from paleosurv_lib.diversity.distinctiveness import expected_loss
-from paleosurv_lib.diversity.loss import branch_lengths, last_to_go, loss_curve, random_loss
+from paleosurv_lib.diversity.loss import loss_curve, random_loss
 from paleosurv_lib.diversity.red_list import fill_levels
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.paper.chapters.living_risk import doom
@@ -96,3 +97,13 @@ def clades_at_stake(
 
     table = pd.concat(map(stakes, trees)).groupby(level=0).mean()
     return table.astype({"species": int}).rename_axis(clade.name)
+
+
+def last_to_go(tree: Tree, turn: np.ndarray) -> np.ndarray:
+    """For each node, the largest ``turn`` among its tips: the turn at which its branch is lost."""
+    values = np.full(tree.n_nodes, turn.min())
+    values[tree.tips] = turn
+    last, parent = values.tolist(), tree.parent.tolist()
+    for node in range(tree.n_nodes - 1, 0, -1):
+        last[parent[node]] = max(last[parent[node]], last[node])
+    return np.array(last)

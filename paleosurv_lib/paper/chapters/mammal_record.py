@@ -12,7 +12,8 @@ from paleosurv_lib.fossils.binning import bin_occurrences
 from paleosurv_lib.fossils.dated import dated_record
 from paleosurv_lib.fossils.dating import date_tree, resolve_by_first_appearance
 from paleosurv_lib.fossils.provinces import find_provinces, presences, province_share
-from paleosurv_lib.fossils.supertree import Supertree, mrp_matrix, supertree, taxonomy_tree
+from paleosurv_lib.fossils.supertree import Supertree, mrp_matrix, supertree
+from paleosurv_lib.paper.chapters.source_trees import taxonomy_tree
 from paleosurv_lib.paper.sources import pbdb, smits, smits_trees
 from paleosurv_lib.tree import Tree
 

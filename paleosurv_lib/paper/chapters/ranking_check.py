@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from paleosurv_lib.paper.chapters.small_trees import ranked_shape
 from paleosurv_lib.shapes import splitting
 from paleosurv_lib.shapes.posterior import sample_posterior
-from paleosurv_lib.shapes.ranked import ranked_shape
 from paleosurv_lib.shapes.ranking import Ranking, rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from paleosurv_lib.paper.figures.birds import diagonal, scatter
+from paleosurv_lib.paper.figures.bird_estimates import diagonal, scatter
+from paleosurv_lib.paper.figures.curves import legend_above, style_cycle
 from paleosurv_lib.plots import style
-from paleosurv_lib.plots.loss import legend_above, style_cycle
 
 _TESTS = {"signal": "Abundance signal", "loss": "Excess loss (fraction of PD)"}
 

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
+from paleosurv_lib.paper.figures.curves import legend_above, style_cycle
 from paleosurv_lib.plots import style
-from paleosurv_lib.plots.loss import legend_above, style_cycle
 from paleosurv_lib.plots.shape import PARAMETERS
 from paleosurv_lib.shapes.posterior import Posterior
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from paleosurv_lib.paper.figures.curves import legend_above, style_cycle
 from paleosurv_lib.plots import style
-from paleosurv_lib.plots.loss import legend_above, loss_axes, style_cycle
+from paleosurv_lib.plots.loss import loss_axes
 from paleosurv_lib.plots.shape import PARAMETERS
 
 

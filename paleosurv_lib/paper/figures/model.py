@@ -11,8 +11,9 @@ from matplotlib.patheffects import AbstractPathEffect, withStroke
 
 from paleosurv_lib.paper.book.sliders import Frame, Line, SliderFigure, slider_figure
 from paleosurv_lib.paper.chapters.zone import EARLY_LOSS, stated_zone
+from paleosurv_lib.paper.figures.curves import legend_above, style_cycle
 from paleosurv_lib.plots import style
-from paleosurv_lib.plots.loss import legend_above, loss_axes, style_cycle
+from paleosurv_lib.plots.loss import loss_axes
 from paleosurv_lib.plots.shape import PARAMETERS
 
 _LABELS = {name: label for name, (label, _) in PARAMETERS.items()}

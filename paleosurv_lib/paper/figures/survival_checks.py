@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
+from paleosurv_lib.errors import InputError
 from paleosurv_lib.plots.style import BLACK, BLUE, COLOURS, GREY, figure, plain
-from paleosurv_lib.survival.effects import hazard_draws, intervals
+from paleosurv_lib.survival.effects import intervals
 from paleosurv_lib.survival.fit import SurvivalFit
 from paleosurv_lib.survival.predictive import PredictiveCheck
 
@@ -102,3 +103,12 @@ def alpha_precision(estimates: pd.DataFrame, truth: float) -> Figure:
     ax.minorticks_off()
     ax.legend()
     return fig
+
+
+def hazard_draws(fit: SurvivalFit, ages: np.ndarray) -> pd.DataFrame:
+    """Return draws of the extinctions per bin of a species of average log rate, by age in bins."""
+    ages = np.asarray(ages, dtype=float)
+    if not np.all((ages > 0) & np.isfinite(ages)):
+        raise InputError("ages must be positive and finite")
+    alpha, rate = fit.draws("alpha")[:, None], np.exp(fit.log_rates().mean(axis=1))[:, None]
+    return pd.DataFrame(rate * alpha * ages ** (alpha - 1), columns=ages)

@@ -9,8 +9,9 @@ import toyplot.svg
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from paleosurv_lib.diversity.loss import last_to_go, loss_curve
+from paleosurv_lib.diversity.loss import loss_curve
 from paleosurv_lib.paper.book.picture import labelled_html
+from paleosurv_lib.paper.chapters.living_losses import last_to_go
 from paleosurv_lib.paper.chapters.marks import Cut
 from paleosurv_lib.plots import style
 from paleosurv_lib.shapes.ranked import SimulatedTree

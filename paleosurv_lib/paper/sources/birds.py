@@ -5,8 +5,9 @@ import functools
 import pandas as pd
 
 from paleosurv_lib.datasets.registry import fetch, read_r
+from paleosurv_lib.paper.sources.phylo import tree_from_phylo
 from paleosurv_lib.read.names import tidy_name
-from paleosurv_lib.read.trees import read_trees, tree_from_phylo
+from paleosurv_lib.read.trees import read_trees
 from paleosurv_lib.tree import Tree
 
 LEAST_SPECIES = 50

@@ -1,7 +1,8 @@
 """The published trees that Smits (2015) combined, and the supertrees that he made of them."""
 
 from paleosurv_lib.datasets.registry import fetch, read_r
-from paleosurv_lib.read.trees import read_trees, tree_from_phylo
+from paleosurv_lib.paper.sources.phylo import tree_from_phylo
+from paleosurv_lib.read.trees import read_trees
 from paleosurv_lib.tree import Tree
 
 

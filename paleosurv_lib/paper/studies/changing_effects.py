@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, World, simulate_world
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.paper.studies.worlds import SAMPLER, fit_world
-from paleosurv_lib.survival.worlds import WORLDS, World, simulate_world
 
 #: Each world's number of records, and the effects that are free to change.
 PLAN = {"selective_crisis": (20, ["trait"]), "crisis": (10, ["trait", "alpha"])}

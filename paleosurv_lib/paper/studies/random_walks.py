@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.stats import linregress
 
 from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, simulate_world
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.paper.studies.worlds import SAMPLER
 from paleosurv_lib.survival.fit import fit_survival
-from paleosurv_lib.survival.worlds import WORLDS, simulate_world
 
 REPEATS = 24
 #: Of five walks, one is a hidden cause of risk, one is a measured cause, and three are idle.

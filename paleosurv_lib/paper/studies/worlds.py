@@ -3,9 +3,14 @@
 import pandas as pd
 
 from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.paper.chapters.simulated_worlds import (
+    WORLDS,
+    SimulatedWorld,
+    World,
+    simulate_world,
+)
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.survival.fit import SurvivalFit, fit_survival
-from paleosurv_lib.survival.worlds import WORLDS, SimulatedWorld, World, simulate_world
 
 REPEATS = 20
 #: The model is the default one. It gets one short chain, as 220 fits average its error away.

@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from paleosurv_lib.paper.figures.curves import legend_above
 from paleosurv_lib.plots import style
-from paleosurv_lib.plots.loss import legend_above, loss_axes
+from paleosurv_lib.plots.loss import loss_axes
 from paleosurv_lib.plots.shape import PARAMETERS
 
 #: The curves of ``analyses.birds.loss_curves``, with their looks.
