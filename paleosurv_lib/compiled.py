@@ -22,7 +22,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def unmanaged(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile an inner function that makes no arrays, so numba need not count references in it."""
-    return numba.njit(error_model="numpy", _nrt=False)(function)  # type: ignore[call-arg,call-overload]
+    return numba.njit(error_model="numpy", _nrt=False)(function)  # type: ignore[call-overload]
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Two tests, with no model, of whether it matters where in a tree the rare species sit."""
+"""Tests of whether it matters where in a tree the rare species sit."""
 
 from typing import NamedTuple
 
@@ -22,10 +22,14 @@ class RarityTests(NamedTuple):
     """PD lost rarest first less PD lost at random, averaged over the whole extinction."""
     loss_p: float
     """Its two-sided p value."""
+    fit_p: float
+    """The share of shuffles that the model explains as well as the real abundances."""
+    link_p: float
+    """The p value of that and of the signal together, which ``paleosurv shape`` reports."""
 
 
 def rarity_tests(tree: Tree, log_abundance: pd.Series, *, seed: int = 0) -> RarityTests:
-    """Run both tests on a dated tree.
+    """Run the tests on a dated tree.
 
     Parameters
     ----------
@@ -37,7 +41,8 @@ def rarity_tests(tree: Tree, log_abundance: pd.Series, *, seed: int = 0) -> Rari
     logs = log_abundance.reindex(list(ranking.labels))
     signal = abundance_signal(ranking, logs.to_numpy(), seed=seed)
     known = tree.prune(logs.dropna().index)
-    return RarityTests(*signal, *_excess_loss(known, logs[list(known.labels)].to_numpy(), rng))
+    loss = _excess_loss(known, logs[list(known.labels)].to_numpy(), rng)
+    return RarityTests(signal.excess, signal.size_p, *loss, link_p=signal.p, fit_p=signal.fit_p)
 
 
 def _excess_loss(tree: Tree, safety: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:

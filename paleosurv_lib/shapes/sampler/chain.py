@@ -79,13 +79,14 @@ def start_chains(
     shows up as a failure to converge, while a hopeless one is not.
     """
     blank = nodes, tables = state.blank_state(ranking, log_abundance)
-    betas = np.geomspace(*bounds[:, 0] + OFFSET, 60 if np.ptp(bounds[:, 0]) else 1) - OFFSET
+    (least, _, least_eta), (most, _, most_eta) = bounds
+    betas = np.geomspace(least + OFFSET, most + OFFSET, 60 if least < most else 1) - OFFSET
     shape = np.array([log_likelihood(beta, np.bincount(ranking.clade_size)) for beta in betas])
     plausible = np.flatnonzero(shape > shape.max() - _PLAUSIBLE)
     betas = betas[[part[len(part) // 2] for part in np.array_split(plausible, _BETAS) if part.size]]
-    etas = np.geomspace(*bounds[:, 2], 2 * _ETAS + 1)[1::2] if np.ptp(bounds[:, 2]) else [1.0]
+    etas = np.geomspace(least_eta, most_eta, 2 * _ETAS + 1)[1::2] if least_eta < most_eta else [1.0]
     points, fits, scratch = [], [], nodes.copy()
-    for beta in betas.clip(*bounds[:, 0]):
+    for beta in betas.clip(least, most):
         splits = np.empty(state.set_beta(scratch, tables, beta), state.SPLIT)
         points += [(beta, eta) for eta in etas]
         fits += [_pass(scratch, splits, tables, beta, eta, 60, rng) for eta in etas]

@@ -128,7 +128,7 @@ def _carry_splits(
     extra: float,
     rng: np.random.Generator,
 ) -> float:
-    """Make the offer's splits and work it out. Return the log Jacobian of a tight move's shares."""
+    """Make the offer's splits and work it out. Return the log Jacobian of shares and free Rs."""
     column, total = sizes.column_of(offered[0]), 0.0
     tilt = exp(extra) if move == TIGHT else 1.0
     for edge in range(len(old) // 2 - 1, -1, -1):
@@ -156,8 +156,21 @@ def _carry_splits(
         if tilt != 1 and count:
             total += count * extra - 2 * log(squeeze)
         node.splits, node.log_odds = count, was.log_odds
+        free = isnan(old[was.left].log_abundance + old[was.right].log_abundance)
+        if free and move == LOOSE and offered[0] != point[0]:
+            (mean, sd), (new_mean, new_sd) = _prior_moments(was), _prior_moments(node)
+            node.log_odds = new_mean + (was.log_odds - mean) * new_sd / sd
+            total += log(new_sd / sd)
         state.rework(new, after, edge, offered[1], offered[2])
     return total
+
+
+@unmanaged
+def _prior_moments(node: np.record) -> tuple[float, float]:
+    """Roughly, the mean and SD of the log odds of a node's R. A free R keeps its place in them."""
+    a, b = node.left_shape, node.right_shape
+    mean = log((a + 0.5) / (b + 0.5)) - 1 / a + 1 / b
+    return mean, sqrt(1 / a**2 + 1 / (a + 0.5) + 1 / b**2 + 1 / (b + 0.5))
 
 
 @unmanaged
