@@ -21,7 +21,8 @@ quick: $(READY)  ## Lint, check types and run the tests that fit and build nothi
 	$(BIN)/mypy
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile tests/read tests/fossils \
 		tests/diversity tests/survival/test_histories.py tests/survival/test_sampled.py \
-		tests/test_cache.py tests/test_layers.py tests/test_timeline.py tests/test_tree.py
+		tests/test_cache.py tests/test_provenance.py \
+		tests/test_layers.py tests/test_timeline.py tests/test_tree.py
 
 test: $(READY)  ## Lint, check types and run the tests
 	$(BIN)/ruff check .
@@ -47,7 +48,7 @@ data: $(READY)  ## Download all the public data to the cache
 	$(BIN)/paleosurv fetch
 
 bench: $(READY) $(PEERS)/.ready  ## Compare speed with the peers
-	for name in $(or $(BENCH),simulator inference survival intervals reading rates priorities); do \
+	for name in $(or $(BENCH),simulator inference survival fitter intervals reading rates priorities); do \
 		micromamba run -p "$(CURDIR)/$(PEERS)" "$(CURDIR)/$(BIN)/python" -m benchmarks.$$name || exit 1; \
 	done
 

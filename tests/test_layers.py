@@ -1,6 +1,7 @@
 """Imports run one way, as the manual's architecture page draws them."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 
 from paleosurv_lib.paths import PACKAGE
@@ -47,6 +48,16 @@ def test_imports_run_downwards():
     # Regional intervals are public data, and the registry itself needs only the lowest layers.
     assert upwards == [(("read", "ages"), ("datasets", "registry"))]
     assert all(LEVEL[used[0]] >= LEVEL["cache"] for used in GRAPH["datasets", "registry"])
+
+
+def test_only_the_command_line_speaks_of_flags():
+    texts = (
+        (module, node.value)
+        for module, source in MODULES.items()
+        for node in ast.walk(source)
+        if module[0] not in ("cli", "paper") and isinstance(node, ast.Constant)
+    )
+    assert [each for each in texts if re.search(r"(^| )--[a-z]", str(each[1]))] == []
 
 
 def test_no_modules_import_each_other():

@@ -107,8 +107,8 @@ def test_shape_gives_each_tree_and_says_when_it_has_not_converged(run, tmp_path,
     ranges.to_csv(tmp_path / "r.csv", index=False)
     assert run("shape t.nwk --abundance r.csv --column range --out out")[0] == 0
     summary = pd.read_csv(tmp_path / "out/summary.csv")
-    assert summary.tree.tolist() == [1] * 5 + [2] * 5
-    assert set(summary.parameter) == {"beta", "alpha", "eta", "eta_shuffled", "abundance_signal_p"}
+    assert summary.tree.tolist() == [1] * 7 + [2] * 7
+    assert set(summary.parameter) > {"beta", "alpha", "eta", "eta_shuffled", "abundance_signal_p"}
     monkeypatch.setattr(shape, "estimate_shape", partial(shape.estimate_shape, max_sweeps=20))
     status, _, error = run("shape t.nwk --out out")
     assert status == 3

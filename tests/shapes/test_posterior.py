@@ -8,10 +8,11 @@ from paleosurv_lib.paper.studies import calibration
 from paleosurv_lib.paper.studies.runner import run_task
 from paleosurv_lib.read.newick import parse_newick
 from paleosurv_lib.shapes import splitting
+from paleosurv_lib.shapes.beta import log_likelihood
 from paleosurv_lib.shapes.posterior import sample_posterior, sweep_cap
 from paleosurv_lib.shapes.ranking import rank_nodes
-from paleosurv_lib.shapes.sampler import parameters, state
-from paleosurv_lib.shapes.sampler.chain import start_chains
+from paleosurv_lib.shapes.sampler import sizes, state
+from paleosurv_lib.shapes.sampler.chain import _work_out, start_chains
 from paleosurv_lib.shapes.simulate import simulate_trees
 from paleosurv_lib.tree import Tree
 
@@ -59,10 +60,11 @@ def test_the_likelihood_of_eta_matches_an_average_over_unsampled_splits():
     assert np.allclose(found, levels, atol=0.02)
 
 
-@pytest.mark.parametrize("fit", ["alone", "a third missing"])
+@pytest.mark.parametrize("fit", ["joint", "no abundances", "a third missing"])
 def test_the_truth_falls_uniformly_in_the_posterior(fit):
-    tasks = [{"replicate": i, "fit": fit, "tips": 12, "beta": -0.5} for i in range(70)]
+    tasks = [{"replicate": i, "fit": fit, "tips": 8} for i in range(70)]
     positions = np.array([run_task(calibration.STUDY, task).position for task in tasks])
+    assert positions.shape[1] == 3 - (fit == "no abundances")
     for position in positions.T:
         assert stats.kstest(position, "uniform").pvalue > 0.005
         assert np.mean(abs(position - 0.5) <= 0.475) >= 0.87
@@ -70,26 +72,61 @@ def test_the_truth_falls_uniformly_in_the_posterior(fit):
 
 @pytest.mark.parametrize(("beta", "size"), [(-1.9, 2), (-1.0, 40), (0.0, 3), (10.0, 2)])
 def test_the_table_of_split_sizes_follows_the_model(beta, size):
-    (row,) = state._size_table(beta, np.array([size]))
+    tables, column = sizes.tables_for(np.array([size])), sizes.column_of(beta)
     total = np.exp(splitting.log_unsampled_rate(beta, size)[size])
-    for normal in (-2.02, 0.03, 1.51, 3.0):
-        y = np.logaddexp(0, state.size_at(row[None], 0, normal))
+    for share in (0.0013, 0.066, 0.49, 0.98):
+        y = np.logaddexp(0, sizes.log_odds_at(tables.log_odds, 0, column, share))
         below, _ = integrate.quad(
             lambda y: np.exp(splitting.log_unsampled_density(beta, size, y)), splitting.EPSILON, y
         )
-        assert below / total == pytest.approx(special.ndtr(normal), abs=1e-3)
+        assert below / total == pytest.approx(1 - share, abs=1e-3)
+
+
+@pytest.mark.parametrize("beta", [-1.99, -1.0, 0.3, 10.0])
+def test_the_rates_follow_the_model(beta):
+    ranking, logs = simulated()
+    nodes, tables = state.blank_state(ranking, logs)
+    state.set_beta(nodes, tables, beta)
+    inner = nodes[:29]
+    sampled, unsampled = (
+        np.exp(rate(beta, 30))[inner["tips"]]
+        for rate in (splitting.log_sampled_rate, splitting.log_unsampled_rate)
+    )
+    np.testing.assert_allclose(inner["sampled_rate"], sampled, rtol=1e-9)
+    np.testing.assert_allclose(inner["unsampled_rate"], unsampled, rtol=2e-3)
 
 
 def test_the_running_totals_equal_totals_made_afresh():
-    ranking, logs = simulated(beta=-1.2, alpha=1.0, eta=0.7)
+    ranking, logs = simulated(beta=-1.2, alpha=1.0, eta=0.4)
     logs[::4] = np.nan
-    rng = np.random.default_rng(0)
-    (chain,) = start_chains(ranking, -1.2, logs, chains=1, least_eta=0.1, rng=rng)
-    chain.advance(300, tune=True)
-    fresh = chain.nodes.copy()
-    parameters._set_parameters(fresh, chain.splits, *chain.point, parameters.BOTH)
+    bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
+    (chain,) = start_chains(ranking, logs, bounds, chains=1, rng=np.random.default_rng(0))
+    chain.advance(300)
+    fresh = chain.nodes[chain.side].copy()
+    _work_out(fresh, chain.splits[chain.side], chain.point)
     for field in state.NODE.names:
-        np.testing.assert_allclose(chain.nodes[field], fresh[field], rtol=1e-7, atol=1e-9)
+        np.testing.assert_allclose(chain.nodes[chain.side][field], fresh[field], 1e-7, 1e-9)
+
+
+def test_on_a_comb_with_no_abundances_beta_follows_the_likelihood_of_the_shape():
+    """A comb has one ranking, so the shape is all the data."""
+    ranking, grid = comb(6), np.geomspace(0.200001, 12.2, 400) - 2.2
+    density = np.exp([log_likelihood(beta, np.bincount(ranking.clade_size)) for beta in grid])
+    below, levels = (
+        integrate.cumulative_trapezoid(density, initial=0),
+        [0.05, 0.25, 0.5, 0.75, 0.95],
+    )
+    draws = sample_posterior([(ranking, None)], effective=6000).draws["beta"]
+    found = [np.mean(draws < beta) for beta in np.interp(levels, below / below[-1], grid)]
+    assert np.allclose(found, levels, atol=0.02)
+
+
+def test_a_tree_that_is_balanced_by_luck_gets_its_small_eta():
+    # With beta held at its estimate, every chain agrees on an eta near 4.
+    tree, logs = simulate_trees(beta=-1, alpha=2, eta=0.2, tips=20, trees=20, seed=929201842)[19]
+    data = rank_nodes(tree, np.random.default_rng(0)), logs
+    eta = sample_posterior([data], effective=50, max_sweeps=10_000).summary.loc["eta"]
+    assert eta.lower < 0.2 < eta.upper and eta.estimate < 0.4
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -106,7 +143,7 @@ def test_chains_run_on_until_they_converge_or_reach_the_cap():
     assert (short.converged, short.sweeps) == (False, 300)
     assert full.converged
     assert (full.summary.r_hat <= 1.01).all() and (full.summary.ess >= 400).all()
-    assert full.summary.max_likelihood.between(full.summary.lower, full.summary.upper).all()
+    assert full.summary["mode"].between(full.summary.lower, full.summary.upper).all()
 
 
 def test_versions_of_the_data_widen_the_interval_and_still_converge():
@@ -135,8 +172,8 @@ def test_trees_past_the_limits_are_refused(tips, cause):
 
 
 @pytest.mark.parametrize(
-    "options", [{"effective": 0}, {"max_sweeps": -1}, {"seed": -1}, {"least_eta": np.nan}]
+    "options", [{"effective": 0}, {"max_sweeps": -1}, {"seed": -1}, {"beta": np.nan}]
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
-        sample_posterior([(comb(5), None)], 0.0, **options)
+        sample_posterior([(comb(5), None)], **options)

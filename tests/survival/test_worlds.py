@@ -4,6 +4,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import gamma
@@ -150,16 +151,41 @@ def test_trees_cohorts_and_species_off_the_tree_fit_together():
         )
 
 
-def test_alphas_interval_is_under_three_tenths_wide_in_the_plain_world(monkeypatch):
-    # The ends of an interval from the study's 150 draws are rough, so the widest record is fitted
-    # again with the default chains.
-    plain = stored_result("worlds").query("world == 'plain'").set_index("repeat")
-    widths = plain.alpha_upper - plain.alpha_lower
-    monkeypatch.setattr("paleosurv_lib.paper.studies.worlds.SAMPLER", {})
-    again = run_task(STUDY, {"world": "plain", "repeat": int(widths.idxmax())}).iloc[0]
-    assert again.species == plain.species[again["repeat"]]
-    widths[again["repeat"]] = again.alpha_upper - again.alpha_lower
-    assert widths.max() < 0.3
+def test_a_fit_of_bins_recovers_a_sampling_rate_that_varies():
+    rates = np.tile([0.8, 2.4], 5)
+    truth = simulate_record(1500, alpha=1.5, bins=10, sampling_rate=rates, effects={"x": -0.6})
+    fit = fit_survival(truth.species, likelihood="sampled", covariates=["x"], **SHORT)
+    rows = fit.summary.set_index("parameter")
+    for name, value in {"alpha": 1.5, "x": -0.6, "sampling_rate": np.sqrt(0.8 * 2.4)}.items():
+        assert abs(rows.estimate[name] - value) < 3 * rows.sd[name]
+        assert rows.sd[name] < 0.15
+
+
+def test_the_mode_leaves_alpha_within_eight_hundredths_of_the_truth():
+    """The record is large enough that its own error, under 0.03, cannot hide a bias."""
+    table = simulate_record(30_000, alpha=1.5, bins=10, sampling_rate=1.5).species
+    (alpha,), (sd,) = peak(table)
+    assert abs(alpha - 1.5) < 0.08 and sd < 0.03
+
+
+def test_more_levels_of_ease_serve_well_sampled_taxa():
+    rng, ages = np.random.default_rng(0), np.arange(80)
+    found = rng.random((300, 80)) < -np.expm1(-0.08 * rng.lognormal(0, 1.5, (300, 1)))
+    taxon, age = np.nonzero(found)
+    finds = pd.DataFrame({"species": taxon.astype(str), "max_ma": ages[age] + 1, "min_ma": age})
+    rich, poor = (dated_record(each).species for each in (finds, finds[finds.max_ma < 8]))
+    assert specify(rich, FitOptions()).record.lanes > specify(poor, FitOptions()).record.lanes
+
+
+def test_a_stored_fit_is_what_the_code_gives():
+    task = {"world": "crisis", "repeat": 0}
+    stored = stored_result("worlds").query("world == 'crisis' and repeat == 0").iloc[0]
+    again = run_task(STUDY, task).iloc[0]
+    assert again.species == stored.species
+    # Another processor makes other draws. Two means of 50 effective draws differ by 0.2 SD.
+    for name in ("alpha", "trait"):
+        sd = (stored[f"{name}_upper"] - stored[f"{name}_lower"]) / 4
+        assert again[f"{name}_estimate"] == pytest.approx(stored[f"{name}_estimate"], abs=0.8 * sd)
 
 
 def test_the_stored_study_meets_its_targets():
@@ -167,8 +193,10 @@ def test_the_stored_study_meets_its_targets():
     assert study[["world", "repeat"]].to_dict("records") == STUDY.tasks()
     for name, rows in {"alpha": study, "trait": study.query("world != 'selective_crisis'")}.items():
         covered = rows[f"{name}_truth"].between(rows[f"{name}_lower"], rows[f"{name}_upper"])
+        # Intervals from 150 draws cover 93.7% at best, and 200 fits add an error of 1.7%.
         assert covered.mean() >= 0.9
         assert covered.groupby(rows.world).mean().min() >= 0.75
+    assert (study.alpha_upper - study.alpha_lower)[study.world == "plain"].max() < 0.3
     error = (study.alpha_estimate / study.alpha_truth).groupby(study.world).mean() - 1
     assert error.abs().max() < 0.08
     assert (study[["extinction_covered", "diversity_covered"]].mean() >= 0.85).all()
