@@ -31,14 +31,10 @@ def with_numpyro(species: pd.DataFrame, options: FitOptions, warmup: int, draws:
 def compare() -> Iterator[dict[str, object]]:
     """Charge each for its whole fit, compilation and warm-up included."""
     paper = FitOptions("paper", RECIPES["author_tree"].covariates, author_tree())
+    canids = read_species(fetch("pbdb/canidae.csv")).table
     cases = {
         "The paper's model, mammals": (fitted_species("author_tree")[0], paper, 300, 2000),
-        "The default, canids": (
-            read_species(fetch("pbdb/canidae.csv")).table,
-            FitOptions(),
-            150,
-            400,
-        ),
+        "The default, canids": (canids, FitOptions(), 150, 400),
     }
     for name, (species, options, warmup, draws) in cases.items():
         fit, seconds = timed(partial(fit_with, species, options))

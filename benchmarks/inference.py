@@ -52,13 +52,12 @@ def against_peer() -> dict[str, object]:
     ours, our_seconds = timed(partial(fit, effective=1000))
     peer_cost, our_cost = float(seconds) / peer_ess, our_seconds / ours.summary["ess"].min()
     joint, joint_seconds = timed(partial(sample_posterior, *fit.args[:1], effective=400))
+    joint_cost = joint_seconds / joint.summary["ess"].min()
     return {
         "apTreeshape (ms an effective draw)": 1000 * peer_cost,
         "paleosurv (ms an effective draw)": 1000 * our_cost,
         "Times faster": peer_cost / our_cost,
-        "Times faster, with beta sampled too": peer_cost
-        * joint.summary["ess"].min()
-        / joint_seconds,
+        "Times faster, with beta sampled too": peer_cost / joint_cost,
         "Effective draws, apTreeshape": float(peer_ess),
         "Effective draws, paleosurv": ours.summary["ess"].min(),
     }

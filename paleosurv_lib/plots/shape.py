@@ -22,6 +22,7 @@ def shape_summary(summary: pd.DataFrame) -> Figure:
     trees = int(summary["tree"].max())
     fig, axes = style.figure(1, len(names), height=3.4, width=2 + 1.75 * len(names), squeeze=False)
     looks = [("", "Estimate, 95% interval", style.BLUE, "o", 0.0)]
+    looks += [("_joint", "Fitted with α and η", style.GREEN, "D", 0.25)]
     looks += [("_shuffled", "Abundances shuffled", style.VERMILION, "s", 0.25)]
     for ax, name in zip(axes.flat, names, strict=True):
         label, neutral = PARAMETERS[name]
@@ -35,7 +36,10 @@ def shape_summary(summary: pd.DataFrame) -> Figure:
         ax.set(xlabel="Tree", ylabel=label, xlim=(0.3, trees + 0.9))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     if (p := groups.get("abundance_signal_p")) is not None:
-        axes[0, -1].set_title(f"Abundance signal: p = {p['estimate'].median():.2g}", fontsize=9)
-    entries = axes[0, -1].get_legend_handles_labels()
-    fig.legend(*entries, loc="outside upper center", ncols=3, fontsize=8)
+        title = f"Signal: p = {p['estimate'].median():.2g}"
+        if (power := groups.get("abundance_signal_power")) is not None:
+            title += f", power {power['estimate'].median():.0%}"
+        axes[0, -1].set_title(title, fontsize=9)
+    entries = {line.get_label(): line for ax in axes.flat for line in ax.lines}
+    fig.legend(entries.values(), entries, loc="outside upper center", ncols=2, fontsize=8)
     return fig

@@ -13,13 +13,14 @@ _TESTS = {"signal": "Abundance signal", "loss": "Excess loss (fraction of PD)"}
 
 
 def unrelated_abundances(fits: pd.DataFrame, tests: pd.DataFrame) -> Figure:
-    """Draw eta against the ``spread`` of unrelated abundances, and the two tests' p values."""
+    """Draw eta against the ``spread`` of unrelated abundances, and the tests' p values."""
     fig, (left, right) = style.figure(1, 2, height=3.3)
     left.vlines(fits["spread"], fits["lower"], fits["upper"], alpha=0.4)
     left.plot(fits["spread"], fits["estimate"], "o", markersize=4)
     left.axhline(1, color=style.GREY, linestyle=":")
     left.set(xlabel="Standard deviation of ln abundance", ylabel="Estimated η, with 95% interval")
-    for (name, label), look in zip(_TESTS.items(), style_cycle(), strict=False):
+    named = _TESTS | {"fit": "Likelihood"}
+    for (name, label), look in zip(named.items(), style_cycle(), strict=False):
         right.ecdf(tests[f"{name}_p"], label=label.partition(" (")[0], **look)
     diagonal(right)
     right.set(xlabel="p value", ylabel="Share of trees with a smaller one")

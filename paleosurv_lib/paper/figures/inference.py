@@ -41,39 +41,40 @@ def ranking_likelihoods(table: pd.DataFrame) -> Figure:
 
 
 def chains(fit: Posterior, truth: dict[str, float]) -> Figure:
-    """Draw each chain's path, and the joint posterior of alpha and eta."""
-    fig = Figure(figsize=(7.2, 3.6), layout="constrained")
-    axes = fig.subplot_mosaic([["alpha", "joint"], ["eta", "joint"]], width_ratios=[3, 2])
+    """Draw each chain's path, and the joint posterior of beta and eta."""
+    fig = Figure(figsize=(7.2, 4.4), layout="constrained")
+    axes = fig.subplot_mosaic([[name, "joint"] for name in fit.draws], width_ratios=[3, 2])
     for name, draws in fit.draws.items():
         axes[name].plot(draws.T, linewidth=0.4, alpha=0.8)
         axes[name].axhline(truth[name], color=style.BLACK, linestyle="--", linewidth=1)
         axes[name].set(ylabel=PARAMETERS[name][0])
     axes["eta"].set(xlabel="Sweep")
-    joint, peak = axes["joint"], fit.summary["max_likelihood"]
+    joint, peak = axes["joint"], fit.summary["mode"][["beta", "eta"]]
     joint.hexbin(
-        *(draws.ravel() for draws in fit.draws.values()), gridsize=22, cmap="Blues", mincnt=1
+        *(fit.draws[name].ravel() for name in peak.index), gridsize=22, cmap="Blues", mincnt=1
     )
-    joint.plot(truth["alpha"], truth["eta"], "*", color=style.BLACK, markersize=11, label="Truth")
-    joint.plot(*peak, "o", color=style.ORANGE, label="Maximum likelihood")
-    joint.set(xlabel=PARAMETERS["alpha"][0], ylabel=PARAMETERS["eta"][0])
+    joint.plot(truth["beta"], truth["eta"], "*", color=style.BLACK, markersize=11, label="Truth")
+    joint.plot(*peak, "o", color=style.ORANGE, label="Mode")
+    joint.set(xlabel=PARAMETERS["beta"][0], ylabel=PARAMETERS["eta"][0])
     fig.legend(loc="outside upper right", ncols=2)
     return fig
 
 
 def calibration(table: pd.DataFrame) -> Figure:
     """Draw how far the truth's position in the posterior is from uniform, for each kind of fit."""
-    fig, axes = style.figure(1, 2, height=3.4, sharey=True)
+    fig, axes = style.figure(1, 3, height=3.4, sharey=True)
     grid = np.linspace(0, 1, 101)
     looks = dict(zip(table["fit"].unique(), style_cycle(), strict=False))
-    for ax, (name, fits) in zip(axes, table.groupby("parameter"), strict=True):
+    for ax, name in zip(axes, PARAMETERS, strict=True):
+        fits = table[table["parameter"] == name]
         for fit, rows in fits.groupby("fit", sort=False):
             below = stats.ecdf(rows["position"]).cdf.evaluate(grid)
             ax.plot(grid, below - grid, label=fit, **looks[fit])
         limit = stats.kstwo.ppf(0.95, fits.groupby("fit").size().min())
         ax.axhspan(-limit, limit, color="0.92", zorder=0)
-        ax.set(title=PARAMETERS[name][0], xlabel="Share of the draws below the truth")
+        ax.set(title=PARAMETERS[name][0], xlabel="Share of the draws\nbelow the truth")
     axes[0].set(ylabel="Share of trees, less that expected", ylim=(-0.25, 0.25))
-    fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    fig.legend(*axes[1].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return fig
 
 
