@@ -18,10 +18,10 @@ DESIGN = {
     "tips": (20, 50, 100),
 }
 TREES = 20
-EFFECTIVE = 100
+EFFECTIVE = 50
 
 #: The cap on each chain, by tips. It is a small part of the default, to keep the study short.
-MAX_SWEEPS = {20: 2000, 50: 1500, 100: 1000}
+MAX_SWEEPS = {20: 1000, 50: 600, 100: 400}
 
 
 def tasks() -> list[Task]:
@@ -31,10 +31,10 @@ def tasks() -> list[Task]:
 
 
 def _work(task: Task, seed: int) -> pd.DataFrame:
-    return fit_trees(task, seed, MAX_SWEEPS, hold_beta=True)
+    return fit_trees(task, seed, EFFECTIVE, MAX_SWEEPS[task["tips"]], hold_beta=True)
 
 
-def fit_trees(task: Task, seed: int, caps: dict[int, int], *, hold_beta: bool) -> pd.DataFrame:
+def fit_trees(task: Task, seed: int, effective: int, cap: int, *, hold_beta: bool) -> pd.DataFrame:
     """Simulate a cell's trees, and fit each."""
     rng, rows = np.random.default_rng(seed), []
     for number, (tree, logs) in enumerate(simulate_trees(**task, seed=seed)):
@@ -43,8 +43,8 @@ def fit_trees(task: Task, seed: int, caps: dict[int, int], *, hold_beta: bool) -
             [(rank_nodes(tree, rng), logs)],
             beta.estimate if hold_beta else None,
             seed=seed + number,
-            effective=EFFECTIVE,
-            max_sweeps=caps[task["tips"]],
+            effective=effective,
+            max_sweeps=cap,
         )
         found = {"beta": beta._asdict(), **fit.summary.to_dict("index")}
         rows.append(
