@@ -57,13 +57,17 @@ def test_the_unit_of_abundance_does_not_matter(clade):
 
 def test_missing_abundances_are_listed_and_are_not_zeros(clade):
     abundance = clade.abundance
-    whole = quick([clade.tree], abundance).summary.estimate
+    whole = quick([clade.tree], only_beta=True).summary.estimate
     abundance.iloc[:30:3] = np.nan
     result = quick([clade.tree], pd.concat([abundance[:-5], pd.Series({"stray": 1.0})]))
     assert result.dropped.reason.str[:6].value_counts().to_dict() == {"no abu": 15, "not in": 1}
     assert any("without an abundance" in note and note.endswith(": 15.") for note in result.notes)
     assert result.summary.estimate[0] == whole[0]
-    assert result.summary.estimate[3] == pytest.approx(whole[3], rel=0.15)
+    held = (
+        fit_tree(clade.tree, each, shuffle=False, hold_beta=True).summary.estimate["eta"]
+        for each in (abundance[:-5], clade.abundance)
+    )
+    assert next(held) == pytest.approx(next(held), rel=0.15)
 
 
 def test_a_zero_counts_as_half_the_smallest_abundance(clade):
