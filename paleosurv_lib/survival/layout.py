@@ -177,7 +177,8 @@ def plan_layout(
         key.append(design.species["cohort"].to_numpy())
     changing = plan_changes(design, options.by_interval, fineness)
     steady = len(key) > 1 or len(design.covariates) > len(changing.axes)
-    levels = round((6 if design.trees else 4) * fineness) if steady else 1
+    # Random effects can spread the frailties widely, and too few levels would then reward that.
+    levels = round((6 if design.trees or design.varying else 4) * fineness) if steady else 1
     grid, rocks = _grid(histories, fineness, pulsed=histories.dated and histories.exact is None)
     spans = np.array([histories.window])
     if levels * len(changing.nodes) > 1 and histories.dated:
