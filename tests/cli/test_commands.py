@@ -190,7 +190,7 @@ def test_the_files_of_format_1_still_open(run, tmp_path):
 
 
 def test_survival_writes_effects_by_period_and_of_a_series(run, tmp_path):
-    lives = simulate_world(World(species=900, life=12, effect=0, crisis=(33.9, 1.5, 2))).lives
+    lives = simulate_world(World(species=900, life=12, effect=0, crisis=(33.9, 1.5, 3))).lives
     lives = lives.rename(columns={"origin_ma": "first", "end_ma": "last"})
     lives.to_csv(tmp_path / "r.csv", index=False)
     (tmp_path / "p.csv").write_text("max_ma,min_ma\n66,50\n50,36\n36,33.9\n33.9,20\n20,9\n9,0\n")
