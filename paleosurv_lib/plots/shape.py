@@ -38,7 +38,7 @@ def shape_summary(summary: pd.DataFrame) -> Figure:
     if (p := groups.get("abundance_signal_p")) is not None:
         title = f"Signal: p = {p['estimate'].median():.2g}"
         if (power := groups.get("abundance_signal_power")) is not None:
-            title += f", power {power['estimate'].median():.0%}"
+            title += f"\nPower: {power['estimate'].median():.0%}"
         axes[0, -1].set_title(title, fontsize=9)
     entries = {line.get_label(): line for ax in axes.flat for line in ax.lines}
     fig.legend(entries.values(), entries, loc="outside upper center", ncols=2, fontsize=8)
