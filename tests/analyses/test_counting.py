@@ -158,7 +158,7 @@ def test_subsampling_follows_the_seed_and_not_the_order_of_the_rows():
         ({"subsample": "rarefaction", "quota": 1, "ranges": True}, "needs finds"),
         ({"subsample": "sqs", "quota": 0.5}, "rarefaction or coverage"),
         ({"rank": "species"}, "no row names a species"),
-        ({"rank": "family"}, "species or genus"),
+        ({"rank": "family"}, "one of species, genus"),
         ({"to_present": True}, "extant"),
         ({"intervals": Timeline.of([300, 200])}, "run from 300 to 200 Ma"),
     ],
