@@ -18,7 +18,7 @@ _BETAS, _ETAS = 6, 10
 _PLAUSIBLE = 10.0
 # Starts are drawn from the likelihood to this power, so that they are dispersed.
 _FLATTENING = 0.4
-# The pool of splits holds all that any beta needs, if that is no more than this.
+# If beta is free, the pool of splits starts at least this large. It doubles when half full.
 _SMALL_POOL = 200_000
 
 

@@ -24,7 +24,7 @@ ETA_RANGE = (0.1, 10.0)
 
 TIGHT, LOOSE = range(2)
 _ACCEPTANCE = 0.25
-# An offer whose log ratio is larger than this teaches nothing.
+# An offer whose log ratio is further than this from zero teaches nothing.
 _SANE = 1e4
 
 
