@@ -86,9 +86,10 @@ def survival(
     options = dict(locals())
     from paleosurv_lib.analyses.outputs import Outputs, report
     from paleosurv_lib.analyses.survival import analyse_survival
+    from paleosurv_lib.read.periods import chart_rank
 
     names = ["summary.csv", "species.csv", "dropped.csv", "posterior.nc", "effects.png"]
-    if intervals is not None and intervals.lower() not in ("stages", "epochs"):
+    if intervals is not None and not chart_rank(intervals):
         options["intervals"] = Path(intervals)
     names += ["report.html", "intervals.csv", "intervals.png"]
     names += ["effects.csv", "by_interval.png"] if by_interval else []

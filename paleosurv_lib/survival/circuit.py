@@ -1,34 +1,42 @@
 """A plan for summing every history of finds over the lives that could have left it.
 
-The chance of a history is a sum over births and deaths. A birth before all of its labels matters
-only through the chance of going unfound until then, and that sum is shared by all histories; so is
-the sum over late deaths. The plan lists each partial sum once, as a *slot*, and
-:mod:`paleosurv_lib.survival.sums` carries it out.
+The chance of a history is a sum over births and deaths, and most of its partial sums serve other
+histories too: those over early births, over late deaths, and over the deaths that suit some last
+labels. The plan lists each once, as a *slot*, and ``sums`` carries it out.
 
-A *step* is the chance of the listed finds, and of no others, between two moments. A *link* adds to
-a slot the product of a step and a life, or of a step and another slot.
+A *factor* is the chance of a find in one label between two moments, or of no find outside some
+labels. A *step* is a product of factors. A *link* adds to a slot the product of a step and a life,
+or of a step and another slot.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain, groupby, repeat
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from paleosurv_lib.survival.histories import ALIVE, EXTINCT, Histories
 from paleosurv_lib.survival.lives import Grid
 
+#: The steps are taken in this order, so that each slot is complete before it is used.
+_HEADS, _TAILS, _DEATHS, _BIRTHS, _MIDDLES = range(5)
+
+type _Labels = tuple[int, ...]
+
 
 class Circuit(NamedTuple):
-    """Each ``*_bounds`` marks off the runs of the arrays after it."""
+    """Each ``*_bounds`` marks off the runs of the array after it."""
 
-    moments: np.ndarray
-    """(step, 2) Where each step starts and ends, as places in ``ages``."""
-    factor_bounds: np.ndarray
-    factor: np.ndarray
-    """The groups of labels whose chances multiply in each step."""
-    label_bounds: np.ndarray
-    label: np.ndarray
-    """(part, 4) The label; 1 if found, or 0 if unknown; and the moments that the life shares."""
+    factors: np.ndarray
+    """(factor, 3) 1 for a find or 0 for none; and its start and end, as places in ``ages``."""
+    part_bounds: np.ndarray
+    parts: np.ndarray
+    """(part, 3) For each factor in turn: a label, and the start and end of the time they share."""
+    step_bounds: np.ndarray
+    steps: np.ndarray
+    """The factors of each step in turn."""
     link_bounds: np.ndarray
     links: np.ndarray
     """(link, 3) For each step in turn: the slot, the source, and 1 if that is a life."""
@@ -57,72 +65,83 @@ class _Sums(NamedTuple):
 
 
 class _Plan:
-    """The steps and links so far."""
+    """The factors, links and slots so far."""
 
-    def __init__(self) -> None:
-        self.moments: list[np.ndarray] = []
-        self.factors: list[np.ndarray] = []
-        self.links: list[np.ndarray] = []
-        self.groups: dict[tuple, int] = {}
-        self.count = 0
+    def __init__(self, labels: np.ndarray, size: int) -> None:
+        self.older, self.younger = labels.T.tolist()
+        self.factors: dict[tuple[bool, float, float, _Labels], int] = {}
+        self.links: dict[tuple[int, tuple], list[tuple[int, int]]] = defaultdict(list)
+        self.named: dict[tuple, int] = {}
+        self.size = size
 
-    def add(
-        self, moments: ArrayLike, target: ArrayLike, source: np.ndarray, step: ArrayLike = 0
-    ) -> None:
-        """Add steps with no finds, and links through them."""
-        self.moments.append(np.reshape(np.asarray(moments), (-1, 2)))
-        self.factors.append(np.zeros((len(self.moments[-1]), 0), int))
-        self.links.append(
-            np.column_stack(np.broadcast_arrays(target, np.add(self.count, step), source))
+    def _factor(self, *key: object) -> int:
+        return self.factors.setdefault(key, len(self.factors))  # type: ignore[arg-type]
+
+    def unfound(self, start: float, end: float, but: _Labels = ()) -> tuple[int, ...]:
+        """Give the factor, if one is needed, for no find between two ages but in some labels."""
+        return (self._factor(False, start, end, but),) if start > end else ()
+
+    def found(
+        self, labels: Iterable[int], start: float = inf, end: float = -inf
+    ) -> tuple[int, ...]:
+        """Give the factors for a find in each label, from a life between two ages."""
+        return tuple(
+            self._factor(True, min(start, self.older[k]), max(end, self.younger[k]), (k,))
+            for k in labels
         )
-        self.count += len(self.moments[-1])
 
-    def gather(self, target: int, sums: _Sums, chosen: np.ndarray) -> np.ndarray:
-        """Link the chosen sums to one slot. Return the start and end of each new step."""
-        spans, step = np.unique(sums.start[chosen] + 1j * sums.end[chosen], return_inverse=True)
-        self.add(np.column_stack([spans.real, spans.imag]), target, sums.slot[chosen], step)
-        return self.moments[-1]
+    def link(self, stage: int, step: tuple, slots: Iterable[int], sources: Iterable[int]) -> None:
+        """Add each source, times the step, to its slot."""
+        self.links[stage, step] += zip(slots, sources, strict=False)
 
-    def group(self, *parts: tuple) -> int:
-        """Number a group of (label, found, start, end)."""
-        return self.groups.setdefault(parts, len(self.groups))
+    def slot(self, *name: object) -> tuple[int, bool]:
+        """Find the slot of a name, and say whether it is new."""
+        if new := name not in self.named:
+            self.named[name], self.size = self.size, self.size + 1
+        return self.named[name], new
 
 
 def plan_sums(histories: Histories, grid: Grid, cuts: np.ndarray) -> Circuit:
     """Plan the chance of each history, and of being unfound at the start of the cells ``cuts``."""
-    plan, count = _Plan(), len(histories.status)
-    sums = _shared_sums(plan, grid, count + 2 * len(cuts))
+    count = len(histories.status)
+    plan = _Plan(histories.labels, count + 2 * len(cuts))
+    sums = _shared_sums(plan, grid)
     sums = _Sums(*(each[np.argsort(sums.first, kind="stable")] for each in sums))
     for history in range(count):
         _add_history(plan, sums, histories, history, grid)
-    single, since = (
-        (sums.first == sums.last) & ~sums.tail,
-        np.searchsorted(cuts, sums.last, "right"),
-    )
-    for at, cut in enumerate(cuts):
-        plan.gather(count + at, sums, single & (since == at))
-        alive = sums.slot[sums.head & (sums.first == cut) & ~sums.tail]
-        plan.add([grid.edges[cut]] * 2, count + len(cuts) + at, alive)
+    for at in np.flatnonzero((sums.first == sums.last) & ~sums.tail & (sums.last < cuts[-1])):
+        slot = count + int(np.searchsorted(cuts, sums.last[at], "right"))
+        plan.link(_DEATHS, plan.unfound(sums.start[at], sums.end[at]), [slot], [sums.slot[at]])
+    for slot, cut in enumerate(cuts, count + len(cuts)):
+        plan.link(
+            _DEATHS, (), repeat(slot), sums.slot[sums.head & (sums.first == cut) & ~sums.tail]
+        )
+    return _as_arrays(plan, histories, grid)
 
-    steps = np.concatenate(plan.moments)
-    parts = np.array([part for parts in plan.groups for part in parts])
-    ages = np.unique(np.concatenate([steps.ravel(), histories.labels.ravel(), grid.edges]))[::-1]
-    links = np.concatenate(plan.links)
-    target, step, source = links[np.argsort(links[:, 1], kind="stable")].T
+
+def _as_arrays(plan: _Plan, histories: Histories, grid: Grid) -> Circuit:
+    *columns, labels = zip(*plan.factors, strict=True)
+    factors, label = np.transpose(columns), np.fromiter(chain(*labels), int)
+    owner = np.repeat(np.arange(len(labels)), list(map(len, labels)))
+    shared = factors[owner, 1:].clip(*histories.labels[label].T[::-1, :, None])
+    ages = np.unique([*factors[:, 1:].flat, *histories.labels.flat, *grid.edges])[::-1]
+    steps = sorted(plan.links, key=lambda step: step[0])
+    links = [plan.links[step] for step in steps]
+    slot, source = np.array(list(chain(*links))).T
     whole = [
-        np.searchsorted(-ages, -steps),
-        np.cumsum(np.concatenate([[0], *(np.full(*each.shape) for each in plan.factors)])),
-        np.concatenate([each.ravel() for each in plan.factors]),
-        np.cumsum([0, *map(len, plan.groups)]),
-        np.column_stack([parts[:, :2], np.searchsorted(-ages, -parts[:, 2:])]),
-        np.searchsorted(step, np.arange(len(steps) + 1)),
-        np.column_stack([target, np.maximum(source, ~source), source < 0]),
+        np.column_stack([factors[:, 0], np.searchsorted(-ages, -factors[:, 1:])]),
+        np.cumsum([0, *map(len, labels)]),
+        np.column_stack([label, np.searchsorted(-ages, -shared)]),
+        np.cumsum([0, *(len(own) for _, own in steps)]),
+        np.array([factor for _, own in steps for factor in own]),
+        np.cumsum([0, *map(len, links)]),
+        np.column_stack([slot, np.maximum(source, ~source), source < 0]),
     ]
-    slots = int(sums.slot.max()) + 1
-    return Circuit._make([*(each.astype(np.uint32) for each in whole), ages.copy(), slots])
+    arrays = (np.ascontiguousarray(each, np.uint32) for each in whole)
+    return Circuit._make([*arrays, ages.copy(), plan.size])
 
 
-def _shared_sums(plan: _Plan, grid: Grid, first_slot: int) -> _Sums:
+def _shared_sums(plan: _Plan, grid: Grid) -> _Sums:
     """Plan the sums over early births and late deaths, and list them with the single lives."""
     nodes, edges, cells = len(grid.nodes), grid.edges, len(grid.period)
     births, spans = len(grid.birth), len(grid.born)
@@ -138,7 +157,8 @@ def _shared_sums(plan: _Plan, grid: Grid, first_slot: int) -> _Sums:
     exists[births] = exists[:, -1] = False
     summed = exists & (head[:, None] | tail)
     slot = np.zeros(exists.shape, int)
-    slot[summed] = first_slot + np.arange(summed.sum())
+    slot[summed] = plan.size + np.arange(summed.sum())
+    plan.size += int(summed.sum())
     for node in range(nodes):
         slot[grid.born, nodes * grid.dies_in + node] = ~(node * spans + np.arange(spans))
     slot[:births, births] = ~(nodes * spans + np.arange(births))
@@ -146,13 +166,13 @@ def _shared_sums(plan: _Plan, grid: Grid, first_slot: int) -> _Sums:
     for cell in range(cells):
         later = slice(nodes * (cell + 1), births + 1)
         for early in np.flatnonzero((first == cell) & exists[:, births]):
-            plan.add(
-                [start[early], edges[cell + 1]], slot[births + cell + 1, later], slot[early, later]
-            )
+            step = plan.unfound(start[early], edges[cell + 1])
+            plan.link(_HEADS, step, slot[births + cell + 1, later], slot[early, later])
     for cell in range(cells - 1, 0, -1):
         earlier = exists[:, births + cell]
         for late in np.flatnonzero((last == cell) & exists[0]):
-            plan.add([edges[cell], end[late]], slot[earlier, births + cell], slot[earlier, late])
+            step = plan.unfound(edges[cell], end[late])
+            plan.link(_TAILS, step, slot[earlier, births + cell], slot[earlier, late])
 
     row, column = np.nonzero(exists)
     slot = slot[row, column]
@@ -161,34 +181,41 @@ def _shared_sums(plan: _Plan, grid: Grid, first_slot: int) -> _Sums:
 
 
 def _add_history(plan: _Plan, sums: _Sums, histories: Histories, history: int, grid: Grid) -> None:
-    """Plan the sum over the lives that overlap each of one history's labels."""
-    found, status = histories.found[history], histories.status[history]
-    listed = np.flatnonzero(found | histories.unknown[history])
-    older, younger = histories.labels[listed].T
-    first = np.searchsorted(-grid.edges, -older.max() + 1e-9) - 1
-    last = np.searchsorted(-grid.edges, -younger.min() - 1e-9) - 1
-    born_by, dead_after = younger[found[listed]].max(), older[found[listed]].min()
+    """Plan the sum over the lives that overlap each of one history's labels.
 
+    Every such life spans a middle stretch, if only an instant. Before it only the *early* labels
+    matter, and after it only the *late* ones, so histories that agree in those share their sums.
+    """
+    found, status = histories.found[history], histories.status[history]
+    listed = tuple(np.flatnonzero(found | histories.unknown[history]).tolist())
+    born_by, dead_after = histories.labels[found, 1].max(), histories.labels[found, 0].min()
+    opens = max(born_by, dead_after)
+    early = tuple(k for k in listed if plan.older[k] > born_by)
+    late = tuple(k for k in listed if plan.younger[k] < dead_after)
+    found_late = tuple(k for k in late if found[k])
+    found_early = tuple(k for k in early if found[k] and k not in late)
+    between = (k for k in listed if found[k] and k not in early + late)
+
+    ends, new = plan.slot(_BIRTHS, early, found_early, late, found_late, status)
+    step = plan.unfound(opens, dead_after, listed) + plan.found(between)
+    plan.link(_MIDDLES, step, [history], [ends])
+    if not new:
+        return
+
+    first = np.searchsorted(-grid.edges, -max(plan.older[k] for k in early) + 1e-9) - 1
+    last = np.searchsorted(-grid.edges, -min(plan.younger[k] for k in late) - 1e-9) - 1
     run = np.searchsorted(sums.first, [first, np.searchsorted(-grid.edges, -born_by)])
     near = _Sums(*(each[slice(*run)] for each in sums))
     survives = near.last == len(grid.period)
     dies = np.where(near.tail, near.last == last, near.last <= last)
-    ends = (dies & (status != ALIVE)) | (survives & (status != EXTINCT))
-    overlaps = (near.start > born_by + 1e-9) & (near.end < dead_after - 1e-9)
-    moments = plan.gather(history, near, ends & overlaps & (~near.head | (near.first == first)))
-
-    # Labels whose overlap varies only with the birth are one factor, and so are those for which it
-    # varies only with the death, and those that every life covers.
-    start, end = moments[:, :1].clip(younger, older), moments[:, 1:].clip(younger, older)
-    by_birth, by_death = ((each != each[0]).any(axis=0) for each in (start, end))
-    kinds = np.where(by_birth & by_death, np.arange(len(listed)), -1 - by_birth - 2 * by_death)
-    columns = []
-    for own in (kinds == kind for kind in np.unique(kinds)):
-        labels, seen = (listed[own].tolist(), found[listed[own]].tolist()), {}
-        for row in zip(
-            map(tuple, start[:, own].tolist()), map(tuple, end[:, own].tolist()), strict=True
-        ):
-            if row not in seen:
-                seen[row] = plan.group(*zip(*labels, *row, strict=True))
-            columns.append(seen[row])
-    plan.factors[-1] = np.reshape(columns, (-1, len(moments))).T
+    chosen = (dies & (status != ALIVE)) | (survives & (status != EXTINCT))
+    chosen &= (near.start > born_by + 1e-9) & (near.end < dead_after - 1e-9)
+    chosen &= ~near.head | (near.first == first)
+    columns = [each[chosen].tolist() for each in (near.start, near.head, near.end, near.slot)]
+    for (start, head), own in groupby(zip(*columns, strict=True), key=lambda life: life[:2]):
+        deaths, new = plan.slot(_DEATHS, start, head, late, found_late, status)
+        step = plan.unfound(start, opens, early) + plan.found(found_early, start)
+        plan.link(_BIRTHS, step, [ends], [deaths])
+        for _, _, end, source in own if new else ():
+            step = plan.unfound(min(start, dead_after), end, late)
+            plan.link(_DEATHS, step + plan.found(found_late, start, end), [deaths], [source])

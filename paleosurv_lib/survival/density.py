@@ -19,7 +19,10 @@ Draws = dict[str, np.ndarray]
 #: Sites with a value for each species or cohort. Their correlations are not worked out.
 MANY = ("_phylogeny", "_varying")
 #: Threads do not pay on arrays this small, and compilation is a large part of a fit.
-COMPILER_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_backend_optimization_level": 1}
+_COMPILER_OPTIONS = {
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_backend_optimization_level": 1,
+}
 _LARGE = 128  # longer sites are stored in single precision
 
 
@@ -58,7 +61,7 @@ class Density:
             (total, sites), slope = jax.value_and_grad(energy, has_aux=True)(x, data)
             return jnp.concatenate([total[None], slope, *sites])
 
-        self._packed = jax.jit(packed, compiler_options=COMPILER_OPTIONS)
+        self._packed = jax.jit(packed, compiler_options=_COMPILER_OPTIONS)
 
     def at(self, x: np.ndarray, data: Any) -> Point:
         """Evaluate the model. Where it has no finite slope, the energy is infinite."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from paleosurv_lib import runtime
 from paleosurv_lib.compiled import compiled
+from paleosurv_lib.survival.circuit import Circuit
 from paleosurv_lib.survival.lanes import WIDTH, decay, load, store
 from paleosurv_lib.survival.layout import Layout
 from paleosurv_lib.survival.sampled import World, make_world
@@ -20,7 +21,7 @@ class State(NamedTuple):
 
     inputs: Inputs
     slots: np.ndarray
-    steps: np.ndarray
+    factors: np.ndarray
     level: np.ndarray
     """(species,)"""
     weights: np.ndarray
@@ -42,7 +43,7 @@ def states(
     ]
     for draw in draws:
         x, _, weights, position, _, by_node = jax.device_get(_world_of(layout)(*draw))
-        slots, steps = all_sums(circuit, x)
+        slots, factors = all_sums(circuit, x)
         start, *cuts = np.interp(np.negative(ages), -circuit.ages, x.effort)
         counted = _counted((cuts[0] - start).clip(0), (cuts[1] - cuts[0]).clip(0), x.ease)
 
@@ -58,7 +59,7 @@ def states(
             runs = chance[rows.complete :].reshape(-1, points) * np.exp(rows.log_weights)
             run = row[row >= rows.complete] - rows.complete
             row[row >= rows.complete] = rows.complete + run * points + choose(runs[run], rng)
-        yield State(x, slots, steps, level[row], weights[row], counted)
+        yield State(x, slots, factors, level[row], weights[row], counted)
 
 
 @lru_cache(maxsize=1)
@@ -79,13 +80,13 @@ def count_lives(
     """For each state, draw how many species had each life, those never found included."""
     circuit, history = layout.circuit, layout.histories.of_species
     target, source, is_life = circuit.links.astype(int).T
-    step = np.repeat(np.arange(len(circuit.moments)), np.diff(circuit.link_bounds))
+    step = np.repeat(np.arange(len(circuit.link_bounds) - 1), np.diff(circuit.link_bounds))
     links = np.column_stack([target, step, source ^ -is_life])[np.argsort(target, kind="stable")]
     bounds = np.searchsorted(links[:, 0], np.arange(circuit.slots + 1))
-    for x, slots, steps, level, weights, counted in drawn:
+    for x, slots, factors, level, weights, counted in drawn:
         lane = choose(weights * slots[history, level], rng)
         starts = np.column_stack([history, level, lane])
-        found = _descend(links, bounds, x.chance, steps, slots, starts, rng)
+        found = _descend(circuit, links, bounds, x.chance, factors, slots, starts, rng)
         # Each found species has a geometric number of unfound fellows: a Poisson of gamma mean.
         fellows = rng.exponential(size=len(level)) / (weights * (x.chance @ counted)[level]).sum(1)
         by_level = (np.arange(len(x.chance))[:, None] == level) * fellows @ weights
@@ -107,16 +108,17 @@ def _counted(before: np.ndarray, within: np.ndarray, ease: np.ndarray) -> np.nda
 
 @compiled
 def _descend(
+    circuit: Circuit,
     links: np.ndarray,
     bounds: np.ndarray,
     chance: np.ndarray,
-    steps: np.ndarray,
+    factors: np.ndarray,
     slots: np.ndarray,
     starts: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """From each (slot, level, lane), follow links in proportion to their terms, down to a life."""
-    lives = np.empty(len(starts), np.int64)
+    lives, step_bounds, steps = np.empty(len(starts), np.int64), circuit.step_bounds, circuit.steps
     for species in range(len(starts)):
         slot, level, lane = starts[species, 0], starts[species, 1], starts[species, 2]
         while slot >= 0:
@@ -124,7 +126,9 @@ def _descend(
             for link in range(bounds[slot], bounds[slot + 1]):
                 slot = links[link, 2]
                 term = chance[level, ~slot] if slot < 0 else slots[slot, level, lane]
-                left -= term * steps[links[link, 1], lane]
+                for at in range(step_bounds[links[link, 1]], step_bounds[links[link, 1] + 1]):
+                    term *= factors[steps[at], lane]
+                left -= term
                 if left <= 0:
                     break
         lives[species] = ~slot

@@ -51,7 +51,7 @@ def converged_draws(
                 break
             if made < _ADAPTED * draws:
                 run.retune()
-            count = min(25 * ceil(made / 125), max_draws - made)
+            count = min(25 * ceil(made / 400), max_draws - made)
             if (made + count) / every > 2 * room:
                 sites, every = (
                     {name: each[:, ::2].copy() for name, each in sites.items()},

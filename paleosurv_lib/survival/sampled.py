@@ -198,15 +198,19 @@ def _label_rates(layout: Layout, at: Mapping[str, Array]) -> Array:
 
 def _clock(layout: Layout, at: Mapping[str, Array]) -> Array:
     """Time at each of the circuit's moments, running faster where the rocks are better."""
-    ages, edges = layout.circuit.ages, np.array(layout.rocks.edges)
+    ages, rocks = layout.circuit.ages, layout.rocks
     if "rock_quality" not in at:
         return jnp.asarray(ages[0] - ages)
-    return (edges[:-1] - ages[:, None]).clip(0, -np.diff(edges)) @ jnp.exp(at["rock_quality"])
+    passed = (np.array(rocks.edges[:-1]) - ages[:, None]).clip(0, rocks.widths)
+    return passed @ jnp.exp(at["rock_quality"])
 
 
 def _label_pace(layout: Layout, at: Mapping[str, Array]) -> Array:
-    older, younger = layout.moments(layout.histories.labels).T
-    return (_clock(layout, at)[younger] - _clock(layout, at)[older]) / layout.widths
+    """The clock's mean speed in each label."""
+    if "rock_quality" not in at:
+        return jnp.ones(len(layout.widths))
+    shared = layout.overlap(layout.rocks.edges[:-1], layout.rocks.edges[1:])
+    return jnp.exp(at["rock_quality"]) @ (shared / layout.widths)
 
 
 def _search(layout: Layout, at: Mapping[str, Array]) -> tuple[Array, Array, Array]:

@@ -41,20 +41,16 @@ class Sums(NamedTuple):
 
     slots: Any
     """(slot, frailty, lane)"""
-    steps: Any
-    """(step, lane)"""
-    missed: Any
-    """(step,) The finds that were due in each step, at an ease of 1, and are known not to exist."""
-    found: Any
-    """(part, lane) The chance of a find in each part of a label that holds one."""
+    factors: Any
+    """(factor, lane)"""
+    due: Any
+    """(factor,) The finds that each factor expects, at an ease of 1."""
 
 
 def _shapes(circuit: Circuit, levels: int) -> Sums:
     """Give the shape of each array of the sums."""
-    steps = len(circuit.moments)
-    return Sums(
-        (circuit.slots, levels, WIDTH), (steps, WIDTH), (steps,), (len(circuit.label), WIDTH)
-    )
+    factors = len(circuit.factors)
+    return Sums((circuit.slots, levels, WIDTH), (factors, WIDTH), (factors,))
 
 
 # The tuples are unpacked first. Otherwise numba counts references to their arrays inside the loops,
@@ -64,32 +60,25 @@ def _shapes(circuit: Circuit, levels: int) -> Sums:
 @compiled
 def _run_forward(circuit: Circuit, x: Inputs, levels: tuple, out: Sums) -> None:
     """Fill ``out``. ``levels`` numbers the frailties: as a tuple, its loops are unrolled."""
-    moments, factor_bounds, factor, label_bounds, label, link_bounds, links = circuit[:7]
-    (chance, rates, clock, effort, _), (slots, steps, missed, found) = x, out
-    ease, groups, count = load(x.ease, 0), len(label_bounds) - 1, len(levels)
-    finds, expected = np.empty((groups, WIDTH)), np.zeros(groups)
-    for group in range(groups):
-        product = filled(1.0)
-        for at in range(label_bounds[group], label_bounds[group + 1]):
-            mean = rates[label[at, 0]] * (clock[label[at, 3]] - clock[label[at, 2]])
-            expected[group] += mean
-            if label[at, 1]:
-                store(found, at, decay(ease * mean)[1])
-                product *= load(found, at)
-        store(finds, group, product)
-
-    for step in range(len(moments)):
-        due = effort[moments[step, 1]] - effort[moments[step, 0]]
-        for at in range(factor_bounds[step], factor_bounds[step + 1]):
-            due -= expected[factor[at]]
-        missed[step] = max(due, 0.0)
+    factors, part_bounds, parts, step_bounds, steps, link_bounds, links = circuit[:7]
+    (chance, rates, clock, effort, _), (slots, values, due) = x, out
+    ease, count = load(x.ease, 0), len(levels)
+    for factor in range(len(factors)):
+        mean = 0.0
+        for at in range(part_bounds[factor], part_bounds[factor + 1]):
+            mean += rates[parts[at, 0]] * (clock[parts[at, 2]] - clock[parts[at, 1]])
+        if not factors[factor, 0]:
+            mean = max(effort[factors[factor, 2]] - effort[factors[factor, 1]] - mean, 0.0)
+        due[factor] = mean
+    for factor in range(len(factors)):
+        none, some = decay(ease * due[factor])
+        store(values, factor, some if factors[factor, 0] else none)
 
     slots.fill(0.0)
-    for step in range(len(moments)):
-        product = decay(ease * missed[step])[0]
-        for at in range(factor_bounds[step], factor_bounds[step + 1]):
-            product *= load(finds, factor[at])
-        store(steps, step, product)
+    for step in range(len(step_bounds) - 1):
+        product = filled(1.0)
+        for at in range(step_bounds[step], step_bounds[step + 1]):
+            product *= load(values, steps[at])
         for link in range(link_bounds[step], link_bounds[step + 1]):
             to, source, is_life = links[link, 0] * count, links[link, 1], links[link, 2]
             for level in range(count):
@@ -105,13 +94,15 @@ def _run_backward(
     circuit: Circuit, x: Inputs, levels: tuple, out: Sums, by_slots: np.ndarray, dx: Inputs
 ) -> None:
     """Retrace :func:`_run_forward`, adding to ``dx`` the slopes that follow from ``by_slots``."""
-    moments, factor_bounds, factor, label_bounds, label, link_bounds, links = circuit[:7]
-    (chance, rates, clock, _, _), (slots, steps, missed, found) = x, out
+    factors, part_bounds, parts, step_bounds, steps, link_bounds, links = circuit[:7]
+    (chance, rates, clock, _, _), (slots, values, due) = x, out
     by_chance, by_rates, by_clock, by_effort, _ = dx
-    ease, groups, count = load(x.ease, 0), len(label_bounds) - 1, len(levels)
-    by_log_finds, by_ease = np.zeros((groups, WIDTH)), filled(0.0)
-    for step in range(len(moments) - 1, -1, -1):
-        product, by_log = load(steps, step), filled(0.0)
+    ease, count = load(x.ease, 0), len(levels)
+    by_logs, by_ease = np.zeros((len(factors), WIDTH)), filled(0.0)
+    for step in range(len(step_bounds) - 2, -1, -1):
+        product, by_log = filled(1.0), filled(0.0)
+        for at in range(step_bounds[step], step_bounds[step + 1]):
+            product *= load(values, steps[at])
         for link in range(link_bounds[step], link_bounds[step + 1]):
             to, source, is_life = links[link, 0] * count, links[link, 1], links[link, 2]
             for level in range(count):
@@ -123,25 +114,25 @@ def _run_backward(
                     place = source * count + level
                     by_log += slope * load(slots, place)
                     store(by_slots, place, load(by_slots, place) + slope)
-        for at in range(factor_bounds[step], factor_bounds[step + 1]):
-            store(by_log_finds, factor[at], load(by_log_finds, factor[at]) + by_log)
-        by_ease -= by_log * missed[step]
-        by_missed = total(by_log * ease)
-        by_effort[moments[step, 0]] += by_missed
-        by_effort[moments[step, 1]] -= by_missed
+        for at in range(step_bounds[step], step_bounds[step + 1]):
+            store(by_logs, steps[at], load(by_logs, steps[at]) + by_log)
 
-    for group in range(groups):
-        by_log = load(by_log_finds, group)
-        for at in range(label_bounds[group], label_bounds[group + 1]):
-            name, start, end = label[at, 0], label[at, 2], label[at, 3]
-            overlap, by_mean = clock[end] - clock[start], by_log
-            if label[at, 1]:
-                by_mean = by_log / load(found, at)
-                by_ease += by_mean * (1 - load(found, at)) * (rates[name] * overlap)
-            by_expected = total(by_mean * ease)
-            by_rates[name] += by_expected * overlap
-            by_clock[end] += by_expected * rates[name]
-            by_clock[start] -= by_expected * rates[name]
+    for factor in range(len(factors)):
+        slope = load(by_logs, factor)
+        if factors[factor, 0]:
+            slope = slope / load(values, factor) - slope
+            by_ease += slope * due[factor]
+            by_parts = total(slope * ease)
+        else:
+            by_ease -= slope * due[factor]
+            by_parts = total(slope * ease)
+            by_effort[factors[factor, 1]] += by_parts
+            by_effort[factors[factor, 2]] -= by_parts
+        for at in range(part_bounds[factor], part_bounds[factor + 1]):
+            label, start, end = parts[at, 0], parts[at, 1], parts[at, 2]
+            by_rates[label] += by_parts * (clock[end] - clock[start])
+            by_clock[end] += by_parts * rates[label]
+            by_clock[start] -= by_parts * rates[label]
     store(dx.ease, 0, by_ease)
 
 
@@ -207,13 +198,13 @@ def summed(circuit: Circuit, count: int, x: Inputs) -> Array:
 
 
 def all_sums(circuit: Circuit, x: Inputs) -> tuple[np.ndarray, np.ndarray]:
-    """Return every slot and every step, outside JAX."""
+    """Return every slot and every factor, outside JAX."""
     made = []
     for block in x.blocks():
         made.append(Sums(*map(np.empty, _shapes(circuit, len(x.chance)))))
         _run_forward(circuit, block, tuple(range(len(x.chance))), made[-1])
-    slots, steps, *_ = zip(*made, strict=True)
-    return (slots[0], steps[0]) if len(made) == 1 else (np.dstack(slots), np.hstack(steps))
+    slots, values, _ = zip(*made, strict=True)
+    return (slots[0], values[0]) if len(made) == 1 else (np.dstack(slots), np.hstack(values))
 
 
 def mixed(values: Array, index: np.ndarray, weights: Array) -> Array:

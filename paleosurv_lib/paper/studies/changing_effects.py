@@ -4,7 +4,7 @@ import pandas as pd
 
 from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, World, simulate_world
 from paleosurv_lib.paper.studies.runner import Study, Task
-from paleosurv_lib.paper.studies.worlds import SAMPLER, fit_world
+from paleosurv_lib.paper.studies.worlds import SHORT_SAMPLER, fit_world
 
 #: Each world's number of records, and the effects that are free to change.
 PLAN = {"selective_crisis": (20, ["trait"]), "crisis": (10, ["trait", "alpha"])}
@@ -18,7 +18,7 @@ def tasks() -> list[Task]:
 
 def work(task: Task, seed: int) -> pd.DataFrame:
     """Simulate one record, and judge its effects."""
-    return judge(WORLDS[task["world"]], seed, by_interval=PLAN[task["world"]][1], **SAMPLER)
+    return judge(WORLDS[task["world"]], seed, by_interval=PLAN[task["world"]][1], **SHORT_SAMPLER)
 
 
 def judge(world: World, seed: int, **options: object) -> pd.DataFrame:
@@ -35,4 +35,4 @@ def judge(world: World, seed: int, **options: object) -> pd.DataFrame:
     return rows.join(others, on="parameter").assign(divergences=fit.divergences)
 
 
-STUDY = Study("changing_effects", tasks, work, settings={"plan": PLAN, **SAMPLER})
+STUDY = Study("changing_effects", tasks, work, settings={"plan": PLAN, **SHORT_SAMPLER})

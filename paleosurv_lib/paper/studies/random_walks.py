@@ -9,7 +9,7 @@ from scipy.stats import linregress
 from paleosurv_lib.fossils.dated import dated_record
 from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, simulate_world
 from paleosurv_lib.paper.studies.runner import Study, Task
-from paleosurv_lib.paper.studies.worlds import SAMPLER
+from paleosurv_lib.paper.studies.worlds import SHORT_SAMPLER
 from paleosurv_lib.survival.fit import fit_survival
 
 REPEATS = 24
@@ -37,7 +37,7 @@ def work(task: Task, seed: int) -> pd.DataFrame:
         series=walks.join(line.table[["max_ma", "min_ma"]]),
         time_covariates=[*walks, "diversity"],
         seed=seed,
-        **SAMPLER,  # type: ignore[arg-type]
+        **SHORT_SAMPLER,  # type: ignore[arg-type]
     )
     rows = fit.summary.set_index(fit.summary["parameter"].str.extract(r"^time\[(.*)\]")[0])
     rows = rows.loc[[*walks, "diversity"], ["estimate", "lower", "upper"]]
@@ -47,4 +47,4 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     return rows.reset_index(names="series").assign(divergences=fit.divergences)
 
 
-STUDY = Study("random_walks", tasks, work, settings={"hidden_sd": HIDDEN_SD, **SAMPLER})
+STUDY = Study("random_walks", tasks, work, settings={"hidden_sd": HIDDEN_SD, **SHORT_SAMPLER})

@@ -13,10 +13,11 @@ from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.survival.fit import SurvivalFit, fit_survival
 
 REPEATS = 20
-#: The model is the default one. It gets one short chain, as 220 fits average its error away.
-SAMPLER = {"chains": 1, "warmup": 40, "draws": 150, "max_draws": 150}
-#: In ``plain`` the width of each interval is judged, and that needs more draws.
-PLAIN_SAMPLER = {"draws": 200, "max_draws": 400}
+#: The model is the default one, in one chain. The ends of an interval from far fewer draws lie
+#: too far in: with 150, it would hold under 94% of the posterior.
+SAMPLER = {"chains": 1, "draws": 400, "max_draws": 400}
+#: For the studies of changes through time, whose fits cost more.
+SHORT_SAMPLER = {"chains": 1, "warmup": 40, "draws": 150, "max_draws": 150}
 
 
 def tasks() -> list[Task]:
@@ -28,8 +29,7 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     """Simulate one record, fit it, and set the fit beside the truth."""
     world = WORLDS[task["world"]]
     made = simulate_world(world, seed)
-    sampler = SAMPLER | (PLAIN_SAMPLER if task["world"] == "plain" else {})
-    return pd.DataFrame([judge(world, made, fit_world(made.finds, seed=seed, **sampler))])
+    return pd.DataFrame([judge(world, made, fit_world(made.finds, seed=seed, **SAMPLER))])
 
 
 def fit_world(finds: pd.DataFrame, **options: object) -> SurvivalFit:
@@ -56,6 +56,4 @@ def judge(world: World, made: SimulatedWorld, fit: SurvivalFit) -> dict[str, flo
     return row
 
 
-STUDY = Study(
-    "worlds", tasks, work, settings={"repeats": REPEATS, **SAMPLER, "plain": PLAIN_SAMPLER}
-)
+STUDY = Study("worlds", tasks, work, settings={"repeats": REPEATS, **SAMPLER})
