@@ -28,6 +28,8 @@ MAX_WORK = 2_000_000
 """The most ancestors, summed over the tips, of such a tree: as many as a comb of 2,000 tips has."""
 
 _TUNING_SWEEPS = 100
+# A chain is thinned to about so many draws for each effective one that is asked for.
+_MOST_KEPT = 25
 
 
 class Posterior(NamedTuple):
@@ -105,7 +107,8 @@ def sample_posterior(
             while (sweeps := min(target - history.shape[1], stride)) > 0:
                 more = list(pool.map(partial(Chain.advance, sweeps=sweeps), chains))
                 history = np.concatenate([history, more], axis=1)
-            kept = history[:, target // 5 :, wanted].reshape(len(versions), CHAINS, -1, len(names))
+            kept = history[:, target // 5 :: 1 + target // (_MOST_KEPT * effective), wanted]
+            kept = kept.reshape(len(versions), CHAINS, -1, len(names))
             ess = _diagnose(array_stats.ess, kept, stuck=1.0)
             if report is not None:
                 report(ess.min())
@@ -126,7 +129,7 @@ def sample_posterior(
 
 
 def sweep_cap(ranking: Ranking) -> int:
-    """The default cap on a chain's sweeps: 100,000, falling to 2,000 for the largest trees.
+    """The default cap on a chain's sweeps: 500,000, falling to 2,000 for the largest trees.
 
     Raises
     ------
@@ -143,7 +146,7 @@ def sweep_cap(ranking: Ranking) -> int:
             f"the tree is too deep for alpha and eta: its tips have {_work(ranking):,} ancestors "
             f"between them, and the limit is {MAX_WORK:,}; estimate beta alone, or take a subclade"
         )
-    return int(np.clip(200 * MAX_WORK // _work(ranking), 2_000, 100_000))
+    return int(np.clip(200 * MAX_WORK // _work(ranking), 2_000, 500_000))
 
 
 def _work(ranking: Ranking) -> int:

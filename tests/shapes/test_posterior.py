@@ -102,10 +102,11 @@ def test_the_running_totals_equal_totals_made_afresh():
     bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
     (chain,) = start_chains(ranking, logs, bounds, chains=1, rng=np.random.default_rng(0))
     chain.advance(300)
-    fresh = chain.nodes[chain.side].copy()
-    _work_out(fresh, chain.splits[chain.side], chain.point)
+    nodes, splits, _ = (each[chain.side] for each in chain.sides)
+    fresh = nodes.copy()
+    _work_out(fresh, splits, chain.point)
     for field in state.NODE.names:
-        np.testing.assert_allclose(chain.nodes[chain.side][field], fresh[field], 1e-7, 1e-9)
+        np.testing.assert_allclose(nodes[field], fresh[field], 1e-7, 1e-9)
 
 
 def test_on_a_comb_with_no_abundances_beta_follows_the_likelihood_of_the_shape():

@@ -8,7 +8,6 @@ from paleosurv_lib.shapes.beta import OFFSET, log_likelihood
 from paleosurv_lib.shapes.ranking import Ranking
 from paleosurv_lib.shapes.sampler import parameters, state
 from paleosurv_lib.shapes.sampler.edges import update_edges
-from paleosurv_lib.shapes.sampler.parameters import LOOSE, TIGHT
 from paleosurv_lib.shapes.sampler.particles import pass_particles
 from paleosurv_lib.shapes.sampler.sizes import Tables
 
@@ -36,31 +35,29 @@ class Chain:
 
         ``bounds`` are the least and the most of beta, alpha and eta. They are equal if one is held.
         """
-        (nodes, self.tables), (beta, eta), self.bounds, self.rng = blank, start, bounds, rng
-        inner, free = len(nodes) // 2, bounds[0] < bounds[1]
-        self.nodes, self.gaps, self.side = np.stack([nodes, nodes]), np.zeros((2, inner)), 0
-        room = state.set_beta(self.nodes[0], self.tables, beta)
-        self.splits = np.zeros((2, max(2 * room, _SMALL_POOL * free[0])), state.SPLIT)
-        self.fit = _pass(self.nodes[0], self.splits[0], self.tables, beta, eta, 600, rng)
-        self.point, self.sweeps = np.array([beta, rng.uniform(-1, 1), eta]), 0
-        _work_out(self.nodes[0], self.splits[0], self.point)
-        scales = np.array([free[0], 1.5 / eta, free[2], free[2] and eta < 1]) / np.sqrt(inner)
-        self.steps = np.array([np.diag(scales), np.diag([*scales[:3], inner**-0.5])])
-        self.drift = np.zeros((inner, 2))
-        self.moves = np.array(
-            [TIGHT, LOOSE, LOOSE if eta > 0.4 else TIGHT, LOOSE][: 2 + free[0] + free[2]]
+        (blank_nodes, self.tables), (beta, eta), self.bounds, self.rng = blank, start, bounds, rng
+        inner, free, nodes = (
+            len(blank_nodes) // 2,
+            bounds[0] < bounds[1],
+            np.stack([blank_nodes] * 2),
         )
+        room = state.set_beta(nodes[0], self.tables, beta)
+        splits = np.zeros((2, max(2 * room, _SMALL_POOL * free[0])), state.SPLIT)
+        self.sides, self.side = state.Sides(nodes, splits, np.zeros((2, inner))), 0
+        self.fit = _pass(nodes[0], splits[0], self.tables, beta, eta, 600, rng)
+        self.point = np.array([beta, rng.uniform(-1, 1), eta])
+        self.tuning = parameters.first_tuning(free, eta, inner)
+        _work_out(nodes[0], splits[0], self.point)
 
     def advance(self, sweeps: int) -> np.ndarray:
-        """Run on, and return (beta, alpha, eta) after each sweep. Steps adapt ever more slowly."""
-        last = self.nodes[self.side, self.gaps.shape[1] - 1]
-        if 2 * (last["start"] + last["room"]) > self.splits.shape[1]:
-            self.splits = np.tile(self.splits, 2)
+        """Run on, and return (beta, alpha, eta) after each sweep."""
+        nodes, splits, gaps = self.sides
+        last = nodes[self.side, gaps.shape[1] - 1]
+        if 2 * (last["start"] + last["room"]) > splits.shape[1]:
+            self.sides = self.sides._replace(splits=np.tile(splits, 2))
         draws = np.empty((sweeps, 3))
-        held = self.nodes, self.splits, self.gaps, self.side, self.tables, self.point
-        tuned = self.steps, self.drift, self.moves
-        self.side = _sweep(*held, self.bounds, *tuned, self.sweeps, draws, self.rng)
-        self.sweeps += sweeps
+        held = self.sides, self.side, self.tables, self.point, self.bounds, self.tuning
+        self.side = _sweep(*held, draws, self.rng)
         return draws
 
 
@@ -121,26 +118,20 @@ def _work_out(nodes: np.ndarray, splits: np.ndarray, point: np.ndarray) -> None:
 
 @compiled
 def _sweep(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    gaps: np.ndarray,
+    sides: state.Sides,
     side: int,
     tables: Tables,
     point: np.ndarray,
     bounds: np.ndarray,
-    steps: np.ndarray,
-    drift: np.ndarray,
-    moves: np.ndarray,
-    done: int,
+    tuning: parameters.Tuning,
     draws: np.ndarray,
     rng: np.random.Generator,
 ) -> int:
     """Fill ``draws``, updating the gaps, the parameters and every edge before each."""
+    nodes, splits, _ = sides
     for sweep in range(len(draws)):
-        tuning = (1 + (done + sweep) / 20) ** -0.7
-        side = parameters.update(
-            nodes, splits, gaps, side, tables, point, bounds, steps, drift, moves, tuning, rng
-        )
-        update_edges(nodes[side], splits[side], tables.log_odds, point, rng)
+        side = parameters.update(sides, side, tables, point, bounds, tuning, rng)
+        work = nodes[side], splits[side], nodes[1 - side], splits[1 - side]
+        update_edges(work, tables.log_odds, point, rng)
         draws[sweep, 0], draws[sweep, 1], draws[sweep, 2] = point[0], point[1], point[2]
     return side

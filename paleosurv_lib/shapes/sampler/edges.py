@@ -1,8 +1,8 @@
 """Moves that change the unsampled splits of a few edges, or one node's R, with durations fixed.
 
-When eta is small, each split takes a large bite of abundance, and the bites on neighbouring edges
-must balance. So besides redrawing an edge, a move may resize one split, make room for another, or
-trade a split between an edge and those below it.
+When eta is small, each split takes a large bite of abundance, and the bites on the two sides of a
+node must balance. So besides redrawing an edge, a move may change the number of its splits by one,
+or trade one of them for one on each of the lines of descent below it.
 """
 
 from math import exp, isnan, log
@@ -14,84 +14,57 @@ from paleosurv_lib.shapes.sampler import sizes, state
 
 # An edge is not redrawn whole when its clock passes this many times its expected length.
 _LONGEST = 10.0
-# Below this eta the splits are seldom free to change wholly, and each edge gets more moves.
-_SMALL_ETA = 0.7
-# Below and above it: the moves on each edge, and the running total of the chances of their kinds.
-_PLANS = (3, (0.2, 0.45, 0.72)), (1, (0.8, 0.8, 0.9))
-_NEWTON_STEPS, _MOST_SHIFT = 8, 3.0
-# A trade adds this many splits to an edge, to its left side and to its right; or the reverse.
-_TRADES = np.array([[1, 0, 0], [1, 0, 0], [1, -1, 0], [1, 0, -1], [1, -1, -1], [0, 1, 1]])
+# The most edges in a trade.
+_WIDEST = 32
+# The chances that a trade keeps to one edge, and that the number of splits on its top edge changes.
+_ALONE, _CHANGES = 0.65, 0.9
+# An edge takes a change to or from m splits with the chance m / (m + _RELUCTANCE).
+_RELUCTANCE = 0.7
+# The most other splits that get new sizes, on an edge that changes alone and on each of several.
+_RESIZED = 8, 1
+
+type _Work = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The nodes and the splits, and spares of each, in which a move keeps what it overwrites."""
+type _Model = tuple[np.ndarray, float, float, float]
+"""The table of sizes, beta's column in it, alpha and eta."""
 
 
 @compiled
 def update_edges(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    table: np.ndarray,
-    point: np.ndarray,
-    rng: np.random.Generator,
+    work: _Work, table: np.ndarray, point: np.ndarray, rng: np.random.Generator
 ) -> None:
     """Offer each edge new unsampled splits, and each node whose R is free a new R."""
-    saved = np.empty(len(nodes) // 2 + 2, state.NODE)
-    old = np.empty(3 * nodes["room"].max(), state.SPLIT)
-    _offer_all(nodes, splits, table, point, saved, old, rng)
+    model = table, sizes.column_of(point[0]), point[1], point[2]
+    _offer_all(work, model, np.empty((_WIDEST, 2), np.int64), rng)
 
 
 @unmanaged
-def _offer_all(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    table: np.ndarray,
-    point: np.ndarray,
-    saved: np.ndarray,
-    old: np.ndarray,
-    rng: np.random.Generator,
-) -> None:
-    column, alpha, eta = sizes.column_of(point[0]), point[1], point[2]
-    rounds, chances = _PLANS[0] if eta < _SMALL_ETA else _PLANS[1]
+def _offer_all(work: _Work, model: _Model, plan: np.ndarray, rng: np.random.Generator) -> None:
+    nodes, eta = work[0], model[3]
+    # As eta falls, fewer offers succeed, and a whole edge is seldom free to change.
+    rounds, redrawn = max(int(0.6 / eta + 0.5), 1), min(2.5 * (eta - 0.2), 0.9)
     for turn in range(rounds * (len(nodes) // 2)):
-        edge = turn // rounds
+        edge = turn % (len(nodes) // 2)
         node = nodes[edge]
         if isnan(nodes[node.left].log_abundance + nodes[node.right].log_abundance):
-            saved[0] = node
-            log_ratio = state.log_prior(node) - _log_density(nodes[0])
-            node.log_odds = state.draw_log_odds(node, rng)
-            _walk_to_root(nodes, splits, saved, edge, alpha, eta)
-            log_ratio += _log_density(nodes[0]) - state.log_prior(node)
-            if not -rng.standard_exponential() < log_ratio < np.inf:
-                _restore(nodes, saved, edge)
-
-        kind = rng.random()
-        if kind < chances[0]:
-            _redraw(nodes, splits, table, column, alpha, eta, edge, saved, old, rng)
-        elif kind < chances[1]:
-            _make_room(nodes, splits, table, column, alpha, eta, edge, saved, old, rng)
-        elif kind < chances[2]:
-            _resize(nodes, splits, table, column, alpha, eta, edge, saved, rng)
+            _keep(work, edge)
+            log_ratio, node.log_odds = state.log_prior(node), state.draw_log_odds(node, rng)
+            log_ratio += _walk_to_root(work, model, edge) - state.log_prior(node)
+            _decide(work, edge, log_ratio, rng)
+        if rng.random() < redrawn:
+            _redraw(work, model, edge, rng)
         else:
-            _trade(nodes, splits, table, column, alpha, eta, edge, saved, old, rng)
+            _trade(work, model, edge, plan, rng)
 
 
 @unmanaged
-def _redraw(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    table: np.ndarray,
-    column: float,
-    alpha: float,
-    eta: float,
-    edge: int,
-    saved: np.ndarray,
-    old: np.ndarray,
-    rng: np.random.Generator,
-) -> None:
+def _redraw(work: _Work, model: _Model, edge: int, rng: np.random.Generator) -> None:
     """Run an edge's clock afresh until its duration is used up, which forgets its past."""
+    (nodes, splits, saved, _), (table, column, alpha, _) = work, model
     if edge == 0:
         return
-    node, before = nodes[edge], saved[0]
-    saved[0] = node
-    _copy(old, 0, splits, node.start, node.splits)
-    speed = state.starting_speed(nodes, edge)
+    _keep(work, edge)
+    node, before, speed = nodes[edge], saved[edge], state.starting_speed(nodes, edge)
     left, clock, stretch, count = node.duration * speed, 0.0, 1.0, 0
     while count < node.room and clock * node.sampled_rate < _LONGEST:
         wait = rng.standard_exponential() / node.unsampled_rate
@@ -103,174 +76,16 @@ def _redraw(
         state.resize(split, table, node.row, column, rng.random())
         stretch *= exp(alpha * split.shrinkage)
         count += 1
-    if left == 0 and clock * node.sampled_rate < _LONGEST and count + node.splits > 0:
-        for j in range(count):
-            splits[node.start + j].place /= clock
-        log_ratio, node.splits = -_log_density(nodes[0]), count
-        _walk_to_root(nodes, splits, saved, edge, alpha, eta)
-        new_speed = state.starting_speed(nodes, edge)
-        log_ratio += _log_density(nodes[0]) + _log_redraw(before, new_speed)
-        log_ratio -= _log_redraw(node, speed)
-        reversible = before.duration * new_speed * before.pace * node.sampled_rate < _LONGEST
-        if reversible and -rng.standard_exponential() < log_ratio < np.inf:
-            return
-        _restore(nodes, saved, edge)
-    _copy(splits, node.start, old, 0, node.splits)
-
-
-@unmanaged
-def _resize(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    table: np.ndarray,
-    column: float,
-    alpha: float,
-    eta: float,
-    edge: int,
-    saved: np.ndarray,
-    rng: np.random.Generator,
-) -> None:
-    """Move one split's share by a step of random length, which wraps round."""
-    node = nodes[edge]
-    if node.splits:
-        saved[0] = node
-        split = splits[node.start + int(rng.random() * node.splits)]
-        share, log_ratio = split.share, -_log_density(nodes[0])
-        step = (rng.random() - 0.5) * (0.15 + 0.85 * rng.random())
-        state.resize(split, table, node.row, column, (share + step) % 1.0)
-        _walk_to_root(nodes, splits, saved, edge, alpha, eta)
-        if not -rng.standard_exponential() < log_ratio + _log_density(nodes[0]) < np.inf:
-            state.resize(split, table, node.row, column, share)
-            _restore(nodes, saved, edge)
-
-
-@unmanaged
-def _trade(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    table: np.ndarray,
-    column: float,
-    alpha: float,
-    eta: float,
-    edge: int,
-    saved: np.ndarray,
-    old: np.ndarray,
-    rng: np.random.Generator,
-) -> None:
-    """Add or remove one split on each of up to three edges that meet at a node."""
-    trade, sign = int(rng.random() * len(_TRADES)), 1 if rng.random() < 0.5 else -1
-    edges, room = (edge, np.int64(nodes[edge].left), np.int64(nodes[edge].right)), len(old) // 3
-    for k in range(3):
-        change, node = sign * _TRADES[trade, k], nodes[edges[k]]
-        if change and (edges[k] == 0 or not 0 <= node.splits + change < node.room):
-            return  # tips have no room
-    log_ratio = -_log_density(nodes[0])
-    for k in range(2, -1, -1):
-        change, node = sign * _TRADES[trade, k], nodes[edges[k]]
-        saved[-k] = node
-        _copy(old, k * room, splits, node.start, node.splits)
-        if change:
-            log_ratio += _add_or_drop(node, splits, table, column, change, rng)[0]
-            if k:
-                state.rework(nodes, splits, edges[k], alpha, eta)
-    _walk_to_root(nodes, splits, saved, edge, alpha, eta)
-    if not -rng.standard_exponential() < log_ratio + _log_density(nodes[0]) < np.inf:
-        _restore(nodes, saved, edge)
-        for k in range(3):
-            nodes[edges[k]] = saved[-k]
-            _copy(splits, saved[-k].start, old, k * room, saved[-k].splits)
-
-
-@unmanaged
-def _make_room(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    table: np.ndarray,
-    column: float,
-    alpha: float,
-    eta: float,
-    edge: int,
-    saved: np.ndarray,
-    old: np.ndarray,
-    rng: np.random.Generator,
-) -> None:
-    """Add or remove a split, and resize the edge's others so that its loss stays the same."""
-    node, change = nodes[edge], 1 if rng.random() < 0.5 else -1
-    if isnan(node.log_abundance) or node.splits == 0 or not 0 < node.splits + change < node.room:
+    if left > 0 or clock * node.sampled_rate >= _LONGEST or count + node.splits == 0:
+        _restore(work, edge)
         return
-    saved[0] = node
-    _copy(old, 0, splits, node.start, node.splits)
-    log_ratio, at = _add_or_drop(node, splits, table, column, change, rng)
-    born = at if change > 0 else -1
-    wanted = node.loss - (state.softplus(eta * splits[at].log_odds) if change > 0 else 0.0)
-
-    # Newton's method finds the shift in the log odds of the others' shares.
-    shift, first_slope, solved = 0.0, 0.0, False
-    for turn in range(_NEWTON_STEPS):
-        loss, slope = 0.0, 0.0
-        for j in range(node.start, node.start + node.splits):
-            if j != born:
-                odds = log(splits[j].share / (1 - splits[j].share)) + shift
-                size, rise = sizes.size_and_slope(table, node.row, column, odds)
-                power = exp(eta * size)
-                loss, slope = loss + log(1 + power), slope + eta * rise * power / (1 + power)
-        first_slope = slope if turn == 0 else first_slope
-        solved = abs(loss - wanted) < 1e-7
-        if solved or abs(shift) > _MOST_SHIFT:
-            break
-        shift += min(max((wanted - loss) / slope, -2.0), 2.0)
-    if solved and abs(shift) <= _MOST_SHIFT:
-        log_ratio += log(first_slope / slope) - _log_density(nodes[0])
-        for j in range(node.start, node.start + node.splits):
-            if j != born:
-                scale = 1 + (exp(shift) - 1) * splits[j].share
-                state.resize(
-                    splits[j], table, node.row, column, splits[j].share * exp(shift) / scale
-                )
-                log_ratio += shift - 2 * log(scale)
-        _walk_to_root(nodes, splits, saved, edge, alpha, eta)
-        if -rng.standard_exponential() < log_ratio + _log_density(nodes[0]) < np.inf:
-            return
-        _restore(nodes, saved, edge)
-    nodes[edge] = saved[0]
-    _copy(splits, node.start, old, 0, node.splits)
-
-
-@unmanaged
-def _add_or_drop(
-    node: np.record,
-    splits: np.ndarray,
-    table: np.ndarray,
-    column: float,
-    change: int,
-    rng: np.random.Generator,
-) -> tuple[float, int]:
-    """Change an edge by one split, at random. Return the log odds of proposing that, and where."""
-    end = node.start + node.splits
-    if change > 0:
-        place, at = rng.random(), end
-        while at > node.start and splits[at - 1].place > place:
-            splits[at] = splits[at - 1]
-            at -= 1
-        splits[at].place = place
-        state.resize(splits[at], table, node.row, column, rng.random())
-    else:
-        at = node.start + int(rng.random() * node.splits)
-        _copy(splits, at, splits, at + 1, end - at - 1)
-    most, node.splits = node.splits + (change > 0), node.splits + change
-    return change * log(node.unsampled_rate * node.duration / most), at
-
-
-@unmanaged
-def _copy(target: np.ndarray, to: int, source: np.ndarray, start: int, count: int) -> None:
     for j in range(count):
-        target[to + j] = source[start + j]
-
-
-@unmanaged
-def _log_density(root: np.record) -> float:
-    """The log density of the state, but for terms that cancel against those of the proposals."""
-    return root.score - root.hazard
+        splits[node.start + j].place /= clock
+    node.splits = count
+    log_ratio = _walk_to_root(work, model, edge) - _log_redraw(node, speed)
+    speed = state.starting_speed(nodes, edge)
+    reversible = before.duration * speed * before.pace * node.sampled_rate < _LONGEST
+    _decide(work, edge, log_ratio + _log_redraw(before, speed) if reversible else -np.inf, rng)
 
 
 @unmanaged
@@ -282,27 +97,120 @@ def _log_redraw(node: np.record, speed: float) -> float:
 
 
 @unmanaged
-def _walk_to_root(
-    nodes: np.ndarray, splits: np.ndarray, saved: np.ndarray, edge: int, alpha: float, eta: float
+def _trade(
+    work: _Work, model: _Model, edge: int, plan: np.ndarray, rng: np.random.Generator
 ) -> None:
-    """Bring a changed node and its ancestors up to date, keeping copies of the ancestors."""
+    """Carry out a random plan of changes, from its lowest edge up."""
+    nodes, splits = work[:2]
+    count, log_ratio = _plan_trade(nodes, edge, plan, rng)
+    for k in range(count - 1, -1, -1):
+        _keep(work, plan[k, 0])
+        if count == 1 or plan[k, 1]:
+            log_ratio += _recount(
+                nodes[plan[k, 0]], splits, model, plan[k, 1], _RESIZED[min(count, 2) - 1], rng
+            )
+        if k:
+            state.rework(nodes, splits, plan[k, 0], model[2], model[3])
+    if count and not _decide(work, edge, log_ratio + _walk_to_root(work, model, edge), rng):
+        for k in range(1, count):
+            _restore(work, plan[k, 0])
+
+
+@unmanaged
+def _plan_trade(
+    nodes: np.ndarray, edge: int, plan: np.ndarray, rng: np.random.Generator
+) -> tuple[int, float]:
+    """List edges, each with a change in its number of splits. Return how many, and the log odds.
+
+    Each line of descent gains a split, or loses one, on the first edge that takes the change. An
+    edge with more splits is likelier to. The top edge may make up for them all.
+    """
+    sign, count, log_ratio = 1 if rng.random() < 0.5 else -1, 1, 0.0
+    alone = edge > 0 and (nodes[edge].tips == 2 or rng.random() < _ALONE)
+    plan[0, 0], plan[0, 1] = edge, -sign * (edge > 0 and rng.random() < _CHANGES)
+    for k in range(_WIDEST - 2):
+        node = nodes[plan[k, 0]]
+        if k:
+            ahead, back = node.splits + (sign > 0), node.splits + (sign < 0)
+            plan[k, 1] = sign * (node.tips == 2 or rng.random() * (ahead + _RELUCTANCE) < ahead)
+            if not plan[k, 1]:
+                log_ratio += log((ahead + _RELUCTANCE) / (back + _RELUCTANCE))
+        if not 0 <= node.splits + plan[k, 1] < node.room or count > _WIDEST - 2:
+            break
+        for side in (node.left, node.right):
+            if nodes[side].tips > 1 and not (plan[k, 1] if k else alone):
+                plan[count, 0], count = side, count + 1
+        if k + 1 == count:
+            return count if count > 1 or plan[0, 1] or node.splits else 0, log_ratio
+    return 0, 0.0
+
+
+@unmanaged
+def _recount(
+    node: np.record,
+    splits: np.ndarray,
+    model: _Model,
+    change: int,
+    most: int,
+    rng: np.random.Generator,
+) -> float:
+    """Add or drop a split, if asked, and redraw the sizes of a few others. Return the log odds."""
+    table, column, start, kept = model[0], model[1], node.start, node.splits + min(change, 0)
+    if change < 0:
+        for at in range(start + int(rng.random() * node.splits), start + kept):
+            splits[at] = splits[at + 1]
+    for _ in range(int(rng.random() * (min(kept, most) + 1)) + (change == 0 and kept > 0)):
+        split = splits[start + int(rng.random() * kept)]
+        state.resize(split, table, node.row, column, rng.random())
+    if change > 0:
+        place, at = rng.random(), start + kept
+        while at > start and splits[at - 1].place > place:
+            splits[at] = splits[at - 1]
+            at -= 1
+        splits[at].place = place
+        state.resize(splits[at], table, node.row, column, rng.random())
+    node.splits += change
+    return change * log(node.unsampled_rate * node.duration / (kept + 1)) if change else 0.0
+
+
+@unmanaged
+def _walk_to_root(work: _Work, model: _Model, edge: int) -> float:
+    """Bring a changed node and its ancestors up to date. Return the change in the log density."""
+    (nodes, splits, saved, _), (_, _, alpha, eta) = work, model
     state.rework(nodes, splits, edge, alpha, eta)
-    node, step = nodes[edge], 0
-    while node.parent >= 0:
-        abundance_changed = abs(node.log_abundance - saved[step].log_abundance) > 0
-        node, step = nodes[node.parent], step + 1
-        saved[step] = node
+    while edge > 0:
+        abundance_changed = abs(nodes[edge].log_abundance - saved[edge].log_abundance) > 0
+        edge = nodes[edge].parent
+        node = saved[edge] = nodes[edge]
         left, right = nodes[node.left], nodes[node.right]
         if abundance_changed:
             state.divide(node, left, right, eta)
             state.time_sides(node, left, right, alpha)
         state.gather(node, left, right, alpha)
+    return nodes[0].score - nodes[0].hazard - (saved[0].score - saved[0].hazard)
 
 
 @unmanaged
-def _restore(nodes: np.ndarray, saved: np.ndarray, edge: int) -> None:
-    """Undo a change to a node and its ancestors."""
-    step = 0
-    while edge >= 0:
-        nodes[edge] = saved[step]
-        edge, step = nodes[edge].parent, step + 1
+def _decide(work: _Work, edge: int, log_ratio: float, rng: np.random.Generator) -> bool:
+    """Accept by Metropolis's rule, or else put back an edge and its ancestors."""
+    if -rng.standard_exponential() < log_ratio < np.inf:
+        return True
+    nodes, _, saved, _ = work
+    _restore(work, edge)
+    while edge > 0:
+        edge = nodes[edge].parent
+        nodes[edge] = saved[edge]
+    return False
+
+
+@unmanaged
+def _keep(work: _Work, edge: int) -> None:
+    _restore((work[2], work[3], work[0], work[1]), edge)
+
+
+@unmanaged
+def _restore(work: _Work, edge: int) -> None:
+    nodes, splits, saved, old = work
+    node = nodes[edge] = saved[edge]
+    for at in range(node.start, node.start + node.splits):
+        splits[at] = old[at]

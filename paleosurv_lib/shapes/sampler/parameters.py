@@ -5,10 +5,12 @@ late gaps between nodes by a factor near the number of tips, and hundreds of spl
 So every gap is rescaled to keep its expected number of events, and splits keep their shares.
 
 The *tight* move keeps every split, as a small eta demands. The *loose* move also adds or drops the
-smallest ones, as many as the new values expect. Each learns its own shape of step (Vihola 2012).
+smallest ones, as many as the new values expect. Each learns its own shape of step, by updates of
+rank one like those of Vihola (2012).
 """
 
 from math import exp, isnan, log, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,92 +24,150 @@ ALPHA_RANGE = (-4.0, 4.0)
 ETA_RANGE = (0.1, 10.0)
 """The range of eta, whose logarithm has a flat prior."""
 
-TIGHT, LOOSE = range(2)
-_ACCEPTANCE = 0.25
-# An offer whose log ratio is further than this from zero teaches nothing.
+_TIGHT, _LOOSE = range(2)
+# Steps are tuned until an offer's log ratio is typically this far from zero.
+_TARGET = 2.3
+# An offer whose log ratio is further than this from zero teaches nothing of the drift.
 _SANE = 1e4
+# How much an edge's loss of abundance counts in its drift, against its exposure.
+_STIFFNESS = 4.0
+
+
+class Tuning(NamedTuple):
+    """What a chain has learnt about its moves. It learns ever more slowly."""
+
+    steps: np.ndarray
+    """For each move, a matrix that turns a random direction into changes of log(beta + OFFSET),
+    alpha / eta, log eta, and the log odds of all shares (tight) or the log of all gaps (loose)."""
+    drift: np.ndarray
+    """(edge, 4) How the log of each edge's number of splits should follow a loose step."""
+    tries: np.ndarray
+    """How often each move has been made."""
+
+
+def first_tuning(free: np.ndarray, eta: float, inner: int) -> Tuning:
+    """Guess the steps, for a tree of so many inner nodes. ``free`` marks the parameters to move."""
+    scales = [free[0], 1.5 / eta, free[2]]
+    steps = np.array([np.diag([*scales, last]) for last in (free[2] and eta < 1, 1)]) / sqrt(inner)
+    return Tuning(steps, np.tile([0.0, 0.0, 0.0, 1.0], (inner, 1)), np.zeros(2))
 
 
 @compiled
 def update(
-    nodes: np.ndarray,
-    splits: np.ndarray,
-    gaps: np.ndarray,
+    sides: state.Sides,
     side: int,
     tables: sizes.Tables,
     point: np.ndarray,
     bounds: np.ndarray,
-    steps: np.ndarray,
-    drift: np.ndarray,
-    moves: np.ndarray,
-    tuning: float,
+    tuning: Tuning,
     rng: np.random.Generator,
 ) -> int:
-    """Redraw the gaps, and make the moves. Return the side that now holds the state.
-
-    ``nodes``, ``splits`` and ``gaps`` each have two sides, one for the state and one for an offer.
-    ``steps`` turns a random direction into changes of log(beta + OFFSET), alpha / eta, log eta, and
-    either the log odds of all the shares (tight) or the log of all the gaps (loose).
-    """
-    rates, offered, table = np.empty((2, gaps.shape[1])), np.empty(3), tables.log_odds
+    """Redraw the gaps, and make a few moves. Return the side that now holds the state."""
+    (nodes, splits, gaps), (steps, drift, tries) = sides, tuning
+    rates, table = np.empty((2, gaps.shape[1])), tables.log_odds
+    offered, direction, along = np.empty(3), np.empty(4), np.empty(4)
     _redraw_gaps(nodes[side], gaps[side], rates, point[1], rng)
     current = _log_density(nodes[side], point[2])
-    for move in moves:
-        direction = rng.standard_normal(4)
-        direction /= sqrt((direction**2).sum())
-        along = (steps[move] * direction).sum(axis=1)
-        step = along * (0.4 + 1.2 * rng.random())
-        offered[0] = point[0] + (point[0] + OFFSET) * (exp(step[0]) - 1)
-        offered[2] = point[2] * exp(step[2])
-        offered[1] = (point[1] / point[2] + step[1]) * offered[2]
-        chance, old, new = 0.0, nodes[side], nodes[1 - side]
-        inside = ((bounds[0] <= offered) & (offered <= bounds[1])).all()
-        if inside and state.set_beta(new, tables, offered[0]) <= splits.shape[1]:
-            change = step[0], offered[1] - point[1]
-            _set_growth(old, new, drift, change, move, step[3])
-            pools = splits[side], splits[1 - side]
-            log_ratio = _carry_splits(old, new, *pools, table, point, offered, move, step[3], rng)
-            log_ratio += _carry_gaps(old, new, gaps[side], gaps[1 - side], rates, move, step[3])
+    for _ in range(2 + (bounds[0, 0] < bounds[1, 0] and bounds[0, 2] < bounds[1, 2])):
+        move = _TIGHT if rng.random() < _tight_share(steps, tries) else _LOOSE
+        pace, tries[move] = (1 + tries[move] / 40) ** -0.7, tries[move] + 1
+        for k in range(4):
+            direction[k] = rng.standard_normal()
+        direction /= sqrt(_dot(direction, direction))
+        for k in range(4):
+            along[k] = _dot(steps[move, k], direction)
+        length = 0.4 + 1.2 * rng.random()
+        offered[0] = point[0] + (point[0] + OFFSET) * (exp(length * along[0]) - 1)
+        offered[2] = point[2] * exp(length * along[2])
+        offered[1] = (point[1] / point[2] + length * along[1]) * offered[2]
+        change = length * along[0], offered[1] - point[1], length * along[2], length * along[3]
+
+        log_ratio, old, new = -np.inf, nodes[side], nodes[1 - side]
+        if _inside(offered, bounds) and state.set_beta(new, tables, offered[0]) <= splits.shape[1]:
+            _set_growth(old, new, drift, change, move)
+            pools, extra = (splits[side], splits[1 - side]), change[3]
+            log_ratio = _carry_splits(old, new, *pools, table, point, offered, move, extra, rng)
+            log_ratio += _carry_gaps(old, new, gaps[side], gaps[1 - side], rates, move, extra)
             _set_durations(new, gaps[1 - side], offered[1])
             proposed = _log_density(new, offered[2])
-            log_ratio += proposed - current + step[2] + _births(old, new)
-            chance = exp(min(log_ratio, 0.0)) if log_ratio < np.inf else 0.0
-            if move == LOOSE and abs(log_ratio) < _SANE:
-                _learn_drift(old, new, drift, change, tuning)
-            if rng.random() < chance:
+            log_ratio += proposed - current + change[2] + _births(old, new)
+            if move == _LOOSE and abs(log_ratio) < _SANE:
+                _learn_drift(old, new, drift, change, point, pace)
+            if -rng.standard_exponential() < log_ratio < np.inf:
                 point[:], current, side = offered, proposed, 1 - side
-        gain = sqrt(1 + tuning * (chance - _ACCEPTANCE)) - 1
-        steps[move] += gain * along[:, None] * direction
+
+        miss = log(_TARGET / abs(log_ratio))
+        gain = exp(0.3 * pace * (min(miss, 2.0) if miss > -2 else -2.0)) - 1
+        for k in range(16):
+            steps[move, k // 4, k % 4] += gain * along[k // 4] * direction[k % 4]
     return side
 
 
 @unmanaged
+def _inside(point: np.ndarray, bounds: np.ndarray) -> bool:
+    inside = True
+    for k in range(3):
+        inside &= bounds[0, k] <= point[k] <= bounds[1, k]
+    return inside
+
+
+@unmanaged
+def _tight_share(steps: np.ndarray, tries: np.ndarray) -> float:
+    """Favour the move that takes the longer steps. At first, both must be tried to learn that."""
+    odds, count = 1.0, 0
+    for k in range(3):
+        tight, loose = steps[_TIGHT, k], steps[_LOOSE, k]
+        if _dot(loose, loose) > 0:
+            odds *= _dot(tight, tight) / _dot(loose, loose)
+            count += 1
+    # A loose move renews some splits too, so it is worth more.
+    odds, least = 0.4 * exp(log(odds) / count), 0.04 + 0.46 / (1 + (tries[0] + tries[1]) / 300)
+    return min(max(odds / (1 + odds), least), 1 - least)
+
+
+@unmanaged
 def _set_growth(
-    old: np.ndarray, new: np.ndarray, drift: np.ndarray, change: tuple, move: int, extra: float
+    old: np.ndarray, new: np.ndarray, drift: np.ndarray, change: tuple, move: int
 ) -> None:
     """Predict by what factor a loose move multiplies the expected number of each edge's splits."""
     for edge in range(len(drift)):
         was, node = old[edge], new[edge]
         node.growth = 1.0
-        if move == LOOSE:
+        if move == _LOOSE:
             ratio = (
                 node.unsampled_rate * was.sampled_rate / (was.unsampled_rate * node.sampled_rate)
             )
-            node.growth = ratio * exp(
-                extra + drift[edge, 0] * change[0] + drift[edge, 1] * change[1]
-            )
+            node.growth = ratio * exp(_dot(drift[edge], change))
 
 
 @unmanaged
 def _learn_drift(
-    old: np.ndarray, new: np.ndarray, drift: np.ndarray, change: tuple, tuning: float
+    old: np.ndarray,
+    new: np.ndarray,
+    drift: np.ndarray,
+    change: tuple,
+    point: np.ndarray,
+    pace: float,
 ) -> None:
-    """Correct each edge's prediction, which is linear in the changes, by least mean squares."""
-    rate = tuning / (change[0] ** 2 + change[1] ** 2 + 1 / len(drift))
+    """Correct each edge's prediction, which is linear in the changes, by least mean squares.
+
+    The splits should follow the edge's exposure, and yet its loss should stay the same. The second
+    aim wins as eta falls. With the first alone the learning runs away, since a greater loss widens
+    the edge, which exposes it more.
+    """
+    rate = pace / (_dot(change, change) + 1 / len(drift))
+    stiffness = _STIFFNESS * (1 + abs(point[1])) / point[2]
     for edge in range(1, len(drift)):
-        miss = log(_exposure(new[edge]) / (_exposure(old[edge]) * new[edge].growth))
-        for k in range(2):
+        was, node = old[edge], new[edge]
+        miss = log(_exposure(node) / (_exposure(was) * node.growth))
+        miss = (miss - stiffness * (node.loss - was.loss)) / (1 + stiffness * was.loss)
+        for k in range(4):
             drift[edge, k] += rate * min(max(miss, -1.0), 1.0) * change[k]
+
+
+@unmanaged
+def _dot(a: np.ndarray | tuple, b: np.ndarray | tuple) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
 @unmanaged
@@ -130,7 +190,7 @@ def _carry_splits(
 ) -> float:
     """Make the offer's splits and work it out. Return the log Jacobian of shares and free Rs."""
     column, total = sizes.column_of(offered[0]), 0.0
-    tilt = exp(extra) if move == TIGHT else 1.0
+    tilt = exp(extra) if move == _TIGHT else 1.0
     for edge in range(len(old) // 2 - 1, -1, -1):
         was, node = old[edge], new[edge]
         growth = node.growth
@@ -157,7 +217,7 @@ def _carry_splits(
             total += count * extra - 2 * log(squeeze)
         node.splits, node.log_odds = count, was.log_odds
         free = isnan(old[was.left].log_abundance + old[was.right].log_abundance)
-        if free and move == LOOSE and offered[0] != point[0]:
+        if free and move == _LOOSE and offered[0] != point[0]:
             (mean, sd), (new_mean, new_sd) = _prior_moments(was), _prior_moments(node)
             node.log_odds = new_mean + (was.log_odds - mean) * new_sd / sd
             total += log(new_sd / sd)
@@ -223,13 +283,15 @@ def _carry_gaps(
 ) -> float:
     """Rescale each gap by the rate of the events that both states have. Return the log Jacobian."""
     _set_speeds(new)
-    _add_rates(old, rates[0], move == TIGHT)
-    _add_rates(new, rates[1], move == TIGHT)
-    total, stretch = 0.0, exp(extra) if move == LOOSE else 1.0
+    _add_rates(old, rates[0], move == _TIGHT)
+    _add_rates(new, rates[1], move == _TIGHT)
+    total, product, stretch = 0.0, 1.0, exp(extra) if move == _LOOSE else 1.0
     for gap in range(1, len(before)):
         factor = stretch * rates[0, gap] / rates[1, gap]
-        after[gap], total = before[gap] * factor, total + log(factor)
-    return total
+        after[gap], product = before[gap] * factor, product * factor
+        if not 1e-100 < product < 1e100:
+            total, product = total + log(product), 1.0
+    return total + log(product)
 
 
 @unmanaged

@@ -12,6 +12,7 @@ clade began with width 1. A change to one edge then costs one walk to the root.
 """
 
 from math import exp, isnan, lgamma, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -69,8 +70,20 @@ SPLIT = np.dtype(
 )
 """One record an unsampled split."""
 
+
+class Sides(NamedTuple):
+    """A chain's hidden history. Each array has two sides: the state, and room for an offer."""
+
+    nodes: np.ndarray
+    splits: np.ndarray
+    gaps: np.ndarray
+    """The time from each node back to the one before it."""
+
+
 # An edge has room for this many times its expected number of splits: all but exp(-20) of the prior.
 _ROOM = 20
+_REACH, _STEPS = 25.0, 128
+_TAIL = np.log1p(np.exp(-np.arange(_REACH * _STEPS + 2) / _STEPS))
 
 
 def blank_state(ranking: Ranking, log_abundance: np.ndarray) -> tuple[np.ndarray, Tables]:
@@ -112,8 +125,10 @@ def set_beta(nodes: np.ndarray, tables: Tables, beta: float) -> int:
 
 @unmanaged
 def softplus(x: float) -> float:
-    """log(1 + exp(x)), without overflow."""
-    return max(x, 0.0) + log(1 + exp(-abs(x)))
+    """log(1 + exp(x)) to a part in 100,000, from a table, since a sweep needs thousands."""
+    at = abs(x) * _STEPS if abs(x) < _REACH else _REACH * _STEPS
+    j = np.uint64(at)
+    return max(x, 0.0) + _TAIL[j] + (at - j) * (_TAIL[j + np.uint64(1)] - _TAIL[j])
 
 
 @unmanaged
@@ -162,11 +177,9 @@ def time_edge(node: np.record, splits: np.ndarray, alpha: float) -> None:
 @unmanaged
 def drain_edge(node: np.record, splits: np.ndarray, eta: float) -> None:
     """Work out how much abundance an edge loses to the empty sides of its unsampled splits."""
-    loss, factor = 0.0, 1.0
+    loss = 0.0
     for j in range(node.splits):
-        factor *= 1 + exp(eta * splits[node.start + j].log_odds)
-        if factor > 1e50 or j == node.splits - 1:
-            loss, factor = loss + log(factor), 1.0
+        loss += softplus(eta * splits[node.start + j].log_odds)
     node.loss = loss
 
 
