@@ -59,7 +59,7 @@ def sample_posterior(
     """Sample beta, alpha and eta, under flat priors on log(beta + 2.2), alpha and log eta.
 
     Chains run until each parameter has ``effective`` draws and an R-hat of at most
-    ``1 + 4 / effective``, or until the cap. The first fifth of each is discarded.
+    ``1 + 4 / effective``, or until the cap. The first tenth of each is discarded.
 
     Parameters
     ----------
@@ -107,7 +107,7 @@ def sample_posterior(
             while (sweeps := min(target - history.shape[1], stride)) > 0:
                 more = list(pool.map(partial(Chain.advance, sweeps=sweeps), chains))
                 history = np.concatenate([history, more], axis=1)
-            kept = history[:, target // 5 :: 1 + target // (_MOST_KEPT * effective), wanted]
+            kept = history[:, target // 10 :: 1 + target // (_MOST_KEPT * effective), wanted]
             kept = kept.reshape(len(versions), CHAINS, -1, len(names))
             ess = _diagnose(array_stats.ess, kept, stuck=1.0)
             if report is not None:

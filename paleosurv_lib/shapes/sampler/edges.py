@@ -21,7 +21,7 @@ _ALONE, _CHANGES = 0.65, 0.9
 # An edge takes a change to or from m splits with the chance m / (m + _RELUCTANCE).
 _RELUCTANCE = 0.7
 # The most other splits that get new sizes, on an edge that changes alone and on each of several.
-_RESIZED = 8, 1
+_RESIZED = 6, 1
 
 type _Work = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """The nodes and the splits, and spares of each, in which a move keeps what it overwrites."""

@@ -91,7 +91,7 @@ def update(
             _set_durations(new, gaps[1 - side], offered[1])
             proposed = _log_density(new, offered[2])
             log_ratio += proposed - current + change[2] + _births(old, new)
-            if move == _LOOSE and abs(log_ratio) < _SANE:
+            if move == _LOOSE and abs(log_ratio) < _SANE and rng.random() < 4 * pace:
                 _learn_drift(old, new, drift, change, point, pace)
             if -rng.standard_exponential() < log_ratio < np.inf:
                 point[:], current, side = offered, proposed, 1 - side
@@ -243,7 +243,7 @@ def _births(old: np.ndarray, new: np.ndarray) -> float:
             continue
         few, many = (old[edge], new[edge]) if growth > 1 else (new[edge], old[edge])
         factor, exposure = max(growth, 1 / growth), _exposure(few)
-        term = (factor - 1) * exposure - many.splits * log(factor)
+        term = (factor - 1) * exposure - (many.splits * log(factor) if many.splits else 0.0)
         if many.splits > few.splits:
             term -= (many.splits - few.splits) * log(exposure)
         total += term if growth > 1 else -term
