@@ -22,6 +22,9 @@ from paleosurv_lib.shapes.vector import Draws, State, draws, look_up, ranks, run
 STREAMS = 5
 """The number of random keys that `grow` takes."""
 
+# Without this, XLA works a value out again, random numbers and all, for everything that uses it.
+_once = lax.optimization_barrier
+
 
 class Model(NamedTuple):
     """The parameters, and the tables that follow from them."""
@@ -53,11 +56,12 @@ class Forest(NamedTuple):
 def _propose(envelope: Envelope, n: Array, draw: Draws) -> tuple[Array, Array]:
     """A point under the step function for clades of size n, and the log of its height there."""
     cells = envelope.alias.shape[1]
-    spot = draw(0) * cells
+    spot = _once(draw(0) * cells)
     picked = spot.astype(int)
     alias = look_up(envelope.alias.ravel(), n * cells + picked)
     cell = jnp.where(spot - picked < alias - jnp.floor(alias), picked, alias.astype(int))
-    start, width, log_bound = (look_up(table.ravel(), n * cells + cell) for table in envelope[:3])
+    place = _once(n * cells + cell)
+    start, width, log_bound = (look_up(table.ravel(), place) for table in envelope[:3])
     return start + width * draw(1), log_bound
 
 
@@ -79,7 +83,7 @@ def _shapes(key: Array, model: Model, capacity: int, trees: int) -> tuple[Array,
 
     def split(node: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         turn, clades, smaller = carry
-        n, first_tip = lax.optimization_barrier(clades[node].T)
+        n, first_tip = _once(clades[node].T)
         turn, k = smaller_side(turn, n)
         sizes = jnp.stack([k, n - k])
         rows = jnp.where(sizes > 1, jnp.stack([node + jnp.ones_like(k), node + k]), capacity)
@@ -129,6 +133,7 @@ def _branches(key: Array, model: Model, n: Array) -> tuple[Array, Array, Array]:
         sampled = look_up(tables.sampled_chance, n)
         excess = draw(2) - sampled  # above zero, the event is a candidate unsampled split
         y, log_bound = _propose(tables.shrinkage, n, draw)
+        y, log_bound, excess, sampled, n = _once((y, log_bound, excess, sampled, n))
         log_odds = jnp.log(jnp.exp(y) - 1)  # of the empty side
         chance = 2 * jnp.exp(beta * log_odds - (n + 2 * beta + 1) * y - log_bound)
         real = (excess > 0) & (excess < chance * (1 - sampled))
@@ -218,7 +223,7 @@ def loss_curves(forest: Forest, tips: Array) -> Array:
 
     def gather_last(step: Array, last: Array) -> Array:
         node = tips - 2 - step
-        daughters = lax.optimization_barrier(look_up(last, forest.children[:, node], tree))
+        daughters = _once(look_up(last, forest.children[:, node], tree))
         return last.at[node].set(jnp.maximum(*daughters))
 
     last = lax.fori_loop(0, tips - 1, gather_last, jnp.pad(forest.turn, [(capacity, 0), (0, 0)]))

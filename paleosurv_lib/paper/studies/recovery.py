@@ -8,6 +8,7 @@ import pandas as pd
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.shapes.beta import estimate_beta
 from paleosurv_lib.shapes.posterior import sample_posterior
+from paleosurv_lib.shapes.ranked import SimulatedTree
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
 
@@ -24,43 +25,41 @@ EFFECTIVE = 50
 MAX_SWEEPS = {20: 1000, 50: 600, 100: 400}
 
 
-def tasks() -> list[Task]:
+def cells() -> list[Task]:
     """List the cells of the design."""
-    cells = itertools.product(*DESIGN.values())
-    return [dict(zip(DESIGN, cell, strict=True), trees=TREES) for cell in cells]
+    return [dict(zip(DESIGN, cell, strict=True)) for cell in itertools.product(*DESIGN.values())]
 
 
 def _work(task: Task, seed: int) -> pd.DataFrame:
-    return fit_trees(task, seed, EFFECTIVE, MAX_SWEEPS[task["tips"]], hold_beta=True)
+    trees, cap = enumerate(simulate_trees(**task, trees=TREES, seed=seed)), MAX_SWEEPS[task["tips"]]
+    return pd.DataFrame(
+        fit_one(made, seed + k, EFFECTIVE, cap, hold_beta=True) for k, made in trees
+    )
 
 
-def fit_trees(task: Task, seed: int, effective: int, cap: int, *, hold_beta: bool) -> pd.DataFrame:
-    """Simulate a cell's trees, and fit each."""
-    rng, rows = np.random.default_rng(seed), []
-    for number, (tree, logs) in enumerate(simulate_trees(**task, seed=seed)):
-        beta = estimate_beta(tree)
-        fit = sample_posterior(
-            [(rank_nodes(tree, rng), logs)],
-            beta.estimate if hold_beta else None,
-            seed=seed + number,
-            effective=effective,
-            max_sweeps=cap,
-        )
-        found = {"beta": beta._asdict(), **fit.summary.to_dict("index")}
-        rows.append(
-            {
-                f"{name}_{part}": round(values[part], 3)
-                for name, values in found.items()
-                for part in ("estimate", "lower", "upper")
-            }
-            | {"ess": round(fit.summary.ess.min()), "converged": int(fit.converged)}
-        )
-    return pd.DataFrame(rows)
+def fit_one(
+    made: SimulatedTree, seed: int, effective: int, cap: int, *, hold_beta: bool
+) -> dict[str, float]:
+    """Fit a simulated tree, and give its estimates and whether they converged."""
+    beta = estimate_beta(made.tree)
+    fit = sample_posterior(
+        [(rank_nodes(made.tree, np.random.default_rng(seed)), made.log_abundance)],
+        beta.estimate if hold_beta else None,
+        seed=seed,
+        effective=effective,
+        max_sweeps=cap,
+    )
+    found = {"beta": beta._asdict(), **fit.summary.to_dict("index")}
+    return {
+        f"{name}_{part}": round(values[part], 3)
+        for name, values in found.items()
+        for part in ("estimate", "lower", "upper")
+    } | {"ess": round(fit.summary.ess.min()), "sweeps": fit.sweeps, "converged": int(fit.converged)}
 
 
 STUDY = Study(
     "recovery",
-    tasks,
+    cells,
     _work,
     {"trees_a_cell": TREES, "effective": EFFECTIVE, "max_sweeps": MAX_SWEEPS},
 )
