@@ -34,7 +34,7 @@ def cached[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
         call = signature.bind(*args, **kwargs)
         call.apply_defaults()
-        key = fingerprint((code_fingerprint(function), dict(call.arguments)))
+        key = fingerprint((_code_fingerprint(function), dict(call.arguments)))
         path = cache_dir("results") / f"{function.__name__}-{key[:24]}.pickle"
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -82,7 +82,7 @@ def _code(function: Callable[..., object]) -> Code:
 
 
 @functools.cache
-def code_fingerprint(function: Callable[..., object]) -> str:
+def _code_fingerprint(function: Callable[..., object]) -> str:
     """Hash all that a function's result depends on, its arguments aside."""
     registry = (PROJECT_DATA / "registry.csv").read_bytes()
     versions = [version(name) for name in _LIBRARIES]

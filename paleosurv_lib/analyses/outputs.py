@@ -75,7 +75,7 @@ class Outputs:
 
 def _write(path: Path, content: Content) -> None:
     if isinstance(content, pd.DataFrame):
-        as_text(content).to_csv(path, index=False, float_format="%.10g")
+        _as_text(content).to_csv(path, index=False, float_format="%.10g")
     elif isinstance(content, str):
         path.write_text(content, encoding="utf-8")
     elif isinstance(content, bytes):
@@ -84,7 +84,7 @@ def _write(path: Path, content: Content) -> None:
         content(path)
 
 
-def as_text(table: pd.DataFrame) -> pd.DataFrame:
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
 
     def guard(cell: object) -> object:

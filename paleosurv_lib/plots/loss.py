@@ -59,13 +59,13 @@ def _against_random(ax: Axes, extinct: pd.Series, lost: pd.DataFrame, order: str
 def priority_summary(species: pd.DataFrame, protection: pd.DataFrame, *, top: int = 15) -> Figure:
     """Draw the highest EDGE scores, and what protecting more and more species would save."""
     fig, (left, right) = style.figure(1, 2, height=4.2)
-    top_scores(left, species.head(top))
-    protection_curve(right, protection.head(max(top, min(len(protection) // 2, 200))))
+    _top_scores(left, species.head(top))
+    _protection_curve(right, protection.head(max(top, min(len(protection) // 2, 200))))
     right.legend(loc="lower right")
     return fig
 
 
-def top_scores(ax: Axes, species: pd.DataFrame) -> None:
+def _top_scores(ax: Axes, species: pd.DataFrame) -> None:
     """Draw some rows of a table of priorities, with their spread over the trees."""
     rows = range(len(species))
     ax.hlines(rows, species["edge_lower"], species["edge_upper"], color=style.BLUE)
@@ -78,7 +78,7 @@ def top_scores(ax: Axes, species: pd.DataFrame) -> None:
     ax.set(xlim=(0, None), ylim=(len(species) - 0.5, -0.5), xlabel="EDGE2 score")
 
 
-def protection_curve(ax: Axes, protection: pd.DataFrame) -> None:
+def _protection_curve(ax: Axes, protection: pd.DataFrame) -> None:
     """Draw the PD saved against the number of species protected, by both ways of choosing."""
     protected = range(len(protection) + 1)
     ax.plot(protected, [0, *protection["saved"]], color=style.VERMILION, label="Chosen together")

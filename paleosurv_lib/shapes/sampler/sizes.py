@@ -59,17 +59,12 @@ def column_of(beta: float) -> float:
 
 
 @unmanaged
-def size_and_slope(table: np.ndarray, row: int, column: float, odds: float) -> tuple[float, float]:
-    """Look up the log odds of a split's size, from those of its share; and the slope there."""
+def log_odds_at(table: np.ndarray, row: int, column: float, share: float) -> float:
+    """Look up the size of the split that has this share."""
+    odds = log(share / (1 - share))
     at = min(max((odds + _REACH) * (_STEPS / (2 * _REACH)), 0.0), _STEPS - 1e-9)
     i, j = np.uint64(column), np.uint64(at)
     k, m = i + np.uint64(1), j + np.uint64(1)
     start = table[row, i, j] + (column - i) * (table[row, k, j] - table[row, i, j])
     rise = table[row, i, m] + (column - i) * (table[row, k, m] - table[row, i, m]) - start
-    return start + (at - j) * rise, rise * (_STEPS / (2 * _REACH))
-
-
-@unmanaged
-def log_odds_at(table: np.ndarray, row: int, column: float, share: float) -> float:
-    """Look up the size of the split that has this share."""
-    return size_and_slope(table, row, column, log(share / (1 - share)))[0]
+    return start + (at - j) * rise

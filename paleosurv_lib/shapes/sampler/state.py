@@ -160,7 +160,7 @@ def join(left: float, right: float, log_odds: float, eta: float) -> tuple[float,
 
 
 @unmanaged
-def time_edge(node: np.record, splits: np.ndarray, alpha: float) -> None:
+def _time_edge(node: np.record, splits: np.ndarray, alpha: float) -> None:
     """Work out what an edge's unsampled splits do to its width and its clock."""
     shrinkage, stretch, elapsed, place = 0.0, 1.0, 0.0, 0.0
     for j in range(node.splits):
@@ -175,7 +175,7 @@ def time_edge(node: np.record, splits: np.ndarray, alpha: float) -> None:
 
 
 @unmanaged
-def drain_edge(node: np.record, splits: np.ndarray, eta: float) -> None:
+def _drain_edge(node: np.record, splits: np.ndarray, eta: float) -> None:
     """Work out how much abundance an edge loses to the empty sides of its unsampled splits."""
     loss = 0.0
     for j in range(node.splits):
@@ -228,9 +228,9 @@ def rework(nodes: np.ndarray, splits: np.ndarray, edge: int, alpha: float, eta: 
     """Work a node and its edge out afresh, from its splits and its two sides."""
     node = nodes[edge]
     left, right = nodes[node.left], nodes[node.right]
-    time_edge(node, splits, alpha)
+    _time_edge(node, splits, alpha)
     if not (isnan(left.log_abundance) and isnan(right.log_abundance)):
-        drain_edge(node, splits, eta)
+        _drain_edge(node, splits, eta)
     divide(node, left, right, eta)
     time_sides(node, left, right, alpha)
     gather(node, left, right, alpha)
