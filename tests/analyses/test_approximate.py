@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.options import FitOptions
+from paleosurv_lib.paper.chapters import approximate
 from paleosurv_lib.paper.chapters.approximate import approximate_fit, effect_table
-from paleosurv_lib.survival.fit import fit_survival
+from paleosurv_lib.survival.density import Density
+from paleosurv_lib.survival.fit import fit_survival, specify
 from paleosurv_lib.survival.records import simulate_record
 
 
@@ -18,6 +21,22 @@ def test_the_quick_fit_agrees_with_the_sampler(species):
     draws = fit.draws("size")
     assert quick.estimate == pytest.approx(draws.mean(), abs=0.25 * draws.std())
     assert quick.sd == pytest.approx(draws.std(), rel=0.15)
+
+
+def test_its_intervals_cover_the_truth(monkeypatch):
+    """With 600 intervals, 0.92 lies three Monte Carlo errors below the nominal 0.95."""
+    options = {"likelihood": "binned", "covariates": ["x"]}
+    made = (
+        simulate_record(200, alpha=1.5, bins=8, sampling_rate=np.inf, effects={"x": -0.6}, seed=k)
+        for k in range(300)
+    )
+    tables = [each.species.drop(columns="cohort") for each in made]
+    problem = specify(tables[0], FitOptions(**options))
+    compiled_once = Density(problem.model, problem.data[0])
+    monkeypatch.setattr(approximate, "Density", lambda *_: compiled_once)
+    fits = np.array([approximate_fit(table, **options)[["lower", "upper"]] for table in tables])
+    truth = np.array([[1.5, -0.6 * 2 * table.x.std()] for table in tables])
+    assert 0.92 <= np.mean((fits[..., 0] < truth) & (truth < fits[..., 1])) <= 0.98
 
 
 def test_covariates_are_joined_by_name_and_scaled(species):

@@ -19,7 +19,7 @@ from paleosurv_lib.shapes.simulate import simulate_trees
 SETTINGS = {"effective": 100, "max_sweeps": 2000}
 
 #: How each fit differs from the default one, and how many trees it gets.
-FITS = {"joint": 200, "no abundances": 100, "a third missing": 100, "beta held": 100}
+FITS = {"joint": 200, "no abundances": 400, "a third missing": 100, "beta held": 100}
 
 
 def tasks() -> list[Task]:
