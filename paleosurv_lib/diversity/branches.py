@@ -1,9 +1,10 @@
 """The branches of a sample of trees, as arrays that compiled loops can pass over."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import chain, repeat
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -75,23 +76,23 @@ def stack_trees(trees: Sequence[Tree], species: Sequence[str] | pd.Index) -> Bra
 
     Other tips are pruned, and PD then runs to the common ancestor of the rest.
     """
-    place = {name: at for at, name in enumerate(species)}
+    place = defaultdict(lambda: -1, {name: at for at, name in enumerate(species)})
     shape = len(trees), max(tree.n_nodes for tree in trees)
     parent, length = np.zeros(shape, np.int32), np.zeros(shape)
-    tip = np.empty((len(trees), len(place)), np.int32)
+    tip = np.empty((len(trees), len(species)), np.int32)
     negative = uneven = 0
     for row, tree in enumerate(trees):
         nodes = tree.n_nodes
         parent[row, :nodes] = tree.parent
         # A tree would keep its `tips` for good, which over a large sample takes much memory.
         tips = np.flatnonzero(np.append(tree.parent[1:] != np.arange(nodes - 1), True))
-        which = np.fromiter(map(place.get, tree.labels, repeat(-1)), np.intp, tree.n_tips)
+        which = np.array(itemgetter(*tree.labels)(place), np.intp, ndmin=1)
         with within(f"tree {row + 1}") if len(trees) > 1 else nullcontext():
-            if (which >= 0).sum() != len(place):
+            if (which >= 0).sum() != len(species):
                 raise InputError("the tree lacks some of the species")
             tip[row, which[which >= 0]] = tips[which >= 0]
             written = _written_lengths(tree)
-            if len(place) < tree.n_tips:
+            if len(species) < tree.n_tips:
                 _prune(parent[row], written, tip[row])
             length[row, :nodes] = _not_negative(written)
         depth = sum_from_root(parent[row], written)[tip[row]]
