@@ -4,6 +4,7 @@ from scipy import integrate, special, stats
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.paper.chapters.ranking_check import ranking_likelihoods
+from paleosurv_lib.paper.sources.results import stored_result
 from paleosurv_lib.paper.studies import calibration
 from paleosurv_lib.paper.studies.runner import run_task
 from paleosurv_lib.read.newick import parse_newick
@@ -32,10 +33,13 @@ def test_the_likelihood_of_a_ranking_is_its_frequency_in_simulations(tips, beta,
     assert np.allclose(table.groupby("alpha").sampled.sum(), 1, atol=0.1)
 
 
-def test_the_likelihood_of_eta_matches_an_average_over_unsampled_splits():
+@pytest.mark.parametrize(
+    "abundances", [[9, 1, 0.3, 20], [1.1, 1, 6, 14]], ids=["large eta", "small eta"]
+)
+def test_the_likelihood_of_eta_matches_an_average_over_unsampled_splits(abundances):
     """A comb has one ranking, so the likelihood of eta is a plain Monte Carlo integral."""
-    beta, logs, rng = -0.5, np.log([9.0, 1.0, 0.3, 20.0]), np.random.default_rng(0)
-    grid, histories = np.geomspace(0.1, 10, 100), 4000
+    beta, logs, rng = -0.5, np.log(abundances), np.random.default_rng(0)
+    grid, histories = np.geomspace(0.1, 10, 100), 40_000
     eta, abundance, density = grid[:, None], logs[0], 1.0
     for n in (2, 3, 4):
         odds = (abundance - logs[n - 1]) / eta
@@ -136,6 +140,41 @@ def test_a_small_eta_on_an_unbalanced_tree_is_found(seed):
     fit = sample_posterior([data], -1.0, seed=seed, max_sweeps=800)
     assert 0.12 < fit.summary.estimate["eta"] < 0.33
     assert fit.converged == (fit.summary.ess.min() >= 400 and fit.summary.r_hat.max() <= 1.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_hardest_cell_of_the_recovery_study_converges(seed):
+    fit = sample_posterior([simulated(beta=-1.0, eta=0.2, tips=20, seed=seed)], effective=50)
+    assert fit.converged and 0.1 < fit.summary.estimate["eta"] < 0.45
+
+
+def test_the_stored_joint_fits_converge():
+    fits = stored_result("joint_recovery")
+    assert fits.converged.mean() >= 0.98
+    assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
+
+
+SHORTFALL = pytest.mark.xfail(strict=True, reason="16 of 20 converge at beta -1 and eta 0.2")
+
+
+@pytest.mark.parametrize("tips", [20, 50, pytest.param(100, marks=SHORTFALL)])
+def test_nine_in_ten_stored_joint_fits_converge_at_each_size(tips):
+    fits = stored_result("joint_recovery").query("tips == @tips")
+    assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
+
+
+def test_the_loose_move_keeps_long_steps_where_losses_feed_back():
+    """With alpha / eta well above 1, a greater loss widens an edge and so brings more splits."""
+    bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
+    data = simulated(beta=-1.0, alpha=1.0, eta=0.5, tips=20)
+    (chain,) = start_chains(*data, bounds, chains=1, rng=np.random.default_rng(0))
+    chain.advance(3000)
+    assert np.linalg.norm(chain.tuning.steps[1, 1]) > 0.2
+
+
+def test_the_table_of_softplus_is_good_to_a_part_in_100_000():
+    x = np.linspace(-20, 40, 1001)
+    np.testing.assert_allclose([*map(state.softplus, x)], np.logaddexp(0, x), rtol=1e-5)
 
 
 def test_chains_run_on_until_they_converge_or_reach_the_cap():
