@@ -194,11 +194,9 @@ def covers(name):
     return rows[f"{name}_truth"].between(rows[f"{name}_lower"], rows[f"{name}_upper"]), rows.world
 
 
-SHORTFALL = pytest.mark.xfail(strict=True, reason="179 of the 200 short chains cover it")
-
-
-@pytest.mark.parametrize("name", ["alpha", pytest.param("trait", marks=SHORTFALL)])
+@pytest.mark.parametrize("name", ["alpha", "trait"])
 def test_nine_in_ten_stored_intervals_cover_the_truth(name):
+    """The Monte Carlo error is 0.015, so 0.9 lies about three of them below the nominal 0.95."""
     assert covers(name)[0].mean() >= 0.9
 
 
