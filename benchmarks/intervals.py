@@ -28,7 +28,7 @@ from paleosurv_lib.survival.summary import summarise
 
 FIRST_RELEASE = "2e75e10"
 ROOT = Path(__file__).parents[1]
-PYRATE_ITERATIONS = 5_000
+PYRATE_ITERATIONS = 30_000
 SHORT: dict = {"likelihood": "sampled", "chains": 1, "warmup": 50, "draws": 50, "max_draws": 50}
 
 

@@ -1,6 +1,7 @@
 """The ``survival`` command."""
 
 import math
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -84,6 +85,9 @@ def survival(
 ) -> None:
     """Fit a survival model to fossil species' durations."""
     options = dict(locals())
+    # Each chain has a thread. Handing its small steps on to XLA's threads costs more than they do.
+    os.environ.setdefault("PJRT_NPROC", "1")
+    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
     from paleosurv_lib.analyses.outputs import Outputs, report
     from paleosurv_lib.analyses.survival import analyse_survival
     from paleosurv_lib.read.periods import chart_rank
