@@ -86,6 +86,7 @@ def stack_trees(trees: Sequence[Tree], species: Sequence[str] | pd.Index) -> Bra
         parent[row, :nodes] = tree.parent
         # A tree would keep its `tips` for good, which over a large sample takes much memory.
         tips = np.flatnonzero(np.append(tree.parent[1:] != np.arange(nodes - 1), True))
+        # Matching names is most of the work, and one call for all of them is the quickest way.
         which = np.array(itemgetter(*tree.labels)(place), np.intp, ndmin=1)
         with within(f"tree {row + 1}") if len(trees) > 1 else nullcontext():
             if (which >= 0).sum() != len(species):
