@@ -30,6 +30,8 @@ MAX_WORK = 2_000_000
 _TUNING_SWEEPS = 100
 # A chain is thinned to about so many draws for each effective one that is asked for.
 _MOST_KEPT = 25
+# The share of steps that are aimed at one parameter, most often the one that mixes worst.
+_AIMED = 0.7
 
 
 class Posterior(NamedTuple):
@@ -117,7 +119,9 @@ def sample_posterior(
                 converged = bool(ess.min() >= effective and r_hat.max() <= 1 + 4 / effective)
                 if converged or target == cap:
                     break
-            target = min(int(target * np.clip(1.1 * effective / ess.min(), 1.3, 3)), cap)
+            for chain in chains:
+                chain.tuning.aims[wanted] = _AIMED * ess**-3 / (ess**-3).sum()
+            target = min(int(target * np.clip(1.1 * effective / ess.min(), 1.3, 2)), cap)
 
     draws = {name: np.hstack(list(kept[..., i])) for i, name in enumerate(names)}
     lower, estimate, upper = np.quantile(list(draws.values()), [0.025, 0.5, 0.975], axis=(1, 2))
@@ -129,7 +133,7 @@ def sample_posterior(
 
 
 def sweep_cap(ranking: Ranking) -> int:
-    """The default cap on a chain's sweeps: 500,000, falling to 2,000 for the largest trees.
+    """The default cap on a chain's sweeps: 2,000,000, falling to 2,000 for the largest trees.
 
     Raises
     ------
@@ -146,7 +150,7 @@ def sweep_cap(ranking: Ranking) -> int:
             f"the tree is too deep for alpha and eta: its tips have {_work(ranking):,} ancestors "
             f"between them, and the limit is {MAX_WORK:,}; estimate beta alone, or take a subclade"
         )
-    return int(np.clip(200 * MAX_WORK // _work(ranking), 2_000, 500_000))
+    return int(np.clip(800 * MAX_WORK // _work(ranking), 2_000, 2_000_000))
 
 
 def _work(ranking: Ranking) -> int:

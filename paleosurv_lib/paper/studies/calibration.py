@@ -16,7 +16,7 @@ from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
 from paleosurv_lib.shapes.simulate import simulate_trees
 
-SETTINGS = {"effective": 100, "max_sweeps": 2000}
+SETTINGS = {"effective": 100, "max_sweeps": 10_000}
 
 #: How each fit differs from the default one, and how many trees it gets.
 FITS = {"joint": 200, "no abundances": 400, "a third missing": 100, "beta held": 100}

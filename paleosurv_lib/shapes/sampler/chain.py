@@ -1,5 +1,7 @@
 """Markov chains for beta, alpha and eta on one ranked tree, and where they start."""
 
+from itertools import product
+
 import numpy as np
 from scipy import special
 
@@ -15,6 +17,8 @@ from paleosurv_lib.shapes.sampler.sizes import Tables
 _BETAS, _ETAS = 6, 10
 # Those of beta are within this much of the best log likelihood of the shape alone.
 _PLAUSIBLE = 10.0
+# Few particles underrate a small eta, so many are passed if the few point to one.
+_FEW_PARTICLES, _MANY_PARTICLES, _SMALL_ETA = 60, 1_000, 0.6
 # Starts are drawn from the likelihood to this power, so that they are dispersed.
 _FLATTENING = 0.4
 # If beta is free, the pool of splits starts at least this large. It doubles when half full.
@@ -27,7 +31,7 @@ class Chain:
     def __init__(
         self,
         blank: tuple[np.ndarray, Tables],
-        start: tuple[float, float],
+        start: np.ndarray,
         bounds: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
@@ -44,7 +48,7 @@ class Chain:
         room = state.set_beta(nodes[0], self.tables, beta)
         splits = np.zeros((2, max(2 * room, _SMALL_POOL * free[0])), state.SPLIT)
         self.sides, self.side = state.Sides(nodes, splits, np.zeros((2, inner))), 0
-        self.fit = _pass(nodes[0], splits[0], self.tables, beta, eta, 600, rng)
+        self.fit = _pass(nodes[0], splits[0], self.tables, beta, eta, _MANY_PARTICLES, rng)
         self.point = np.array([beta, rng.uniform(-1, 1), eta])
         self.tuning = parameters.first_tuning(free, eta, inner)
         _work_out(nodes[0], splits[0], self.point)
@@ -72,8 +76,8 @@ def start_chains(
     """Start chains at dispersed points.
 
     The likelihood without the ranking is estimated across the prior, and flattened. Each chain
-    draws two points from it and starts at the better. So another mode that matters is visited, and
-    shows up as a failure to converge, while a hopeless one is not.
+    draws two points from it, anywhere in their cells of eta, and starts at the better. So another
+    mode that matters is visited, and shows as a failure to converge, while a hopeless one is not.
     """
     blank = nodes, tables = state.blank_state(ranking, log_abundance)
     (least, _, least_eta), (most, _, most_eta) = bounds
@@ -82,16 +86,21 @@ def start_chains(
     plausible = np.flatnonzero(shape > shape.max() - _PLAUSIBLE)
     betas = betas[[part[len(part) // 2] for part in np.array_split(plausible, _BETAS) if part.size]]
     etas = np.geomspace(least_eta, most_eta, 2 * _ETAS + 1)[1::2] if least_eta < most_eta else [1.0]
-    points, fits, scratch = [], [], nodes.copy()
-    for beta in betas.clip(least, most):
+    points, scratch = list(product(betas.clip(least, most), etas)), nodes.copy()
+
+    def fit(beta: float, eta: float, particles: int) -> float:
         splits = np.empty(state.set_beta(scratch, tables, beta), state.SPLIT)
-        points += [(beta, eta) for eta in etas]
-        fits += [_pass(scratch, splits, tables, beta, eta, 60, rng) for eta in etas]
-    weights = special.softmax(_FLATTENING * np.array(fits))
+        return _pass(scratch, splits, tables, beta, eta, particles, rng)
+
+    fits = np.array([fit(beta, eta, _FEW_PARTICLES) for beta, eta in points])
+    if points[fits.argmax()][1] < _SMALL_ETA:
+        fits = np.array([fit(beta, eta, _MANY_PARTICLES) for beta, eta in points])
+    weights = special.softmax(_FLATTENING * fits)
 
     def start(child: np.random.Generator) -> Chain:
-        chosen = child.choice(len(points), 2, p=weights)
-        return max((Chain(blank, points[at], bounds, child) for at in chosen), key=lambda c: c.fit)
+        chosen = child.choice(points, 2, p=weights)
+        chosen[:, 1] *= (most_eta / least_eta) ** (child.uniform(-0.5, 0.5, 2) / _ETAS)
+        return max((Chain(blank, each, bounds, child) for each in chosen), key=lambda c: c.fit)
 
     return [start(child) for child in rng.spawn(chains)]
 
@@ -106,7 +115,7 @@ def _pass(
     rng: np.random.Generator,
 ) -> float:
     """Pass as many particles as this eta needs, up to ``most``."""
-    particles = int(np.clip(16 / eta**2, 8, most))
+    particles = int(np.clip(16 / eta**2.5, 8, most))
     return pass_particles(nodes, splits, tables.log_odds, beta, eta, particles, rng)
 
 

@@ -43,13 +43,16 @@ class Tuning(NamedTuple):
     """(edge, 4) How the log of each edge's number of splits should follow a loose step."""
     tries: np.ndarray
     """How often each move has been made."""
+    aims: np.ndarray
+    """For beta, alpha and eta, the chance that a step goes straight in the way that moves it most.
+    Other steps take a random direction."""
 
 
 def first_tuning(free: np.ndarray, eta: float, inner: int) -> Tuning:
     """Guess the steps, for a tree of so many inner nodes. ``free`` marks the parameters to move."""
     scales = [free[0], 1.5 / eta, free[2]]
     steps = np.array([np.diag([*scales, last]) for last in (free[2] and eta < 1, 1)]) / sqrt(inner)
-    return Tuning(steps, np.tile([0.0, 0.0, 0.0, 1.0], (inner, 1)), np.zeros(2))
+    return Tuning(steps, np.tile([0.0, 0.0, 0.0, 1.0], (inner, 1)), np.zeros(2), np.zeros(3))
 
 
 @compiled
@@ -63,7 +66,7 @@ def update(
     rng: np.random.Generator,
 ) -> int:
     """Redraw the gaps, and make a few moves. Return the side that now holds the state."""
-    (nodes, splits, gaps), (steps, drift, tries) = sides, tuning
+    (nodes, splits, gaps), (steps, drift, tries, aims) = sides, tuning
     rates, table = np.empty((2, gaps.shape[1])), tables.log_odds
     offered, direction, along = np.empty(3), np.empty(4), np.empty(4)
     _redraw_gaps(nodes[side], gaps[side], rates, point[1], rng)
@@ -71,9 +74,7 @@ def update(
     for _ in range(2 + (bounds[0, 0] < bounds[1, 0] and bounds[0, 2] < bounds[1, 2])):
         move = _TIGHT if rng.random() < _tight_share(steps, tries) else _LOOSE
         pace, tries[move] = (1 + tries[move] / 40) ** -0.7, tries[move] + 1
-        for k in range(4):
-            direction[k] = rng.standard_normal()
-        direction /= sqrt(_dot(direction, direction))
+        _choose_direction(direction, steps[move], aims, rng)
         for k in range(4):
             along[k] = _dot(steps[move, k], direction)
         length = 0.4 + 1.2 * rng.random()
@@ -101,6 +102,20 @@ def update(
         for k in range(16):
             steps[move, k // 4, k % 4] += gain * along[k // 4] * direction[k % 4]
     return side
+
+
+@unmanaged
+def _choose_direction(
+    direction: np.ndarray, steps: np.ndarray, aims: np.ndarray, rng: np.random.Generator
+) -> None:
+    left, aim = rng.random(), 0
+    while aim < 3 and left >= aims[aim]:
+        left, aim = left - aims[aim], aim + 1
+    for k in range(4):
+        direction[k] = steps[aim, k] if aim < 3 else rng.standard_normal()
+    length = sqrt(_dot(direction, direction)) * (1 if rng.random() < 0.5 else -1)
+    for k in range(4):
+        direction[k] /= length
 
 
 @unmanaged
