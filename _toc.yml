@@ -58,6 +58,7 @@ parts:
       - file: book/manual/conventions
       - file: book/manual/validation
       - file: book/manual/architecture
+      - file: book/manual/decisions
       - file: book/manual/writing
       - file: book/manual/api
   - caption: Look up

@@ -16,7 +16,7 @@ from paleosurv_lib.options import FitOptions
 from paleosurv_lib.paper.chapters.mammal_fits import RECIPES, fitted_species
 from paleosurv_lib.paper.sources.smits_trees import author_tree
 from paleosurv_lib.survival.fit import fit_with, specify
-from paleosurv_lib.survival.summary import summarise
+from paleosurv_lib.survival.mcmc.convergence import summarise
 
 
 def with_numpyro(species: pd.DataFrame, options: FitOptions, warmup: int, draws: int) -> pd.Series:

@@ -11,10 +11,10 @@ from arviz_stats.base import array_stats
 from benchmarks.report import record, timed
 from paleosurv_lib.read.newick import parse_newick
 from paleosurv_lib.shapes.estimate import estimate_shape
+from paleosurv_lib.shapes.estimate_one import log_abundances
 from paleosurv_lib.shapes.posterior import sample_posterior
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
-from paleosurv_lib.shapes.tree_fit import log_abundances
 
 MODEL: dict = {"beta": -0.7, "alpha": 0.0, "eta": 1.5}
 PEER_ITERATIONS = 300

@@ -21,7 +21,7 @@ from paleosurv_lib.paper.chapters.mammal_fits import RECIPES, fitted_species
 from paleosurv_lib.paper.sources.smits_trees import author_tree
 from paleosurv_lib.survival.design import Design
 from paleosurv_lib.survival.fit import SurvivalFit, fit_survival
-from paleosurv_lib.survival.summary import summarise
+from paleosurv_lib.survival.mcmc.convergence import summarise
 
 REPORTED = r"^(alpha|intercept|b\.|sigma_)"
 POSITIVE = ("alpha", "sigma_cohort", "sigma_phylogeny")

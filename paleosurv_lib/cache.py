@@ -38,7 +38,8 @@ def cached[**P, R](function: Callable[P, R]) -> Callable[P, R]:
         path = cache_dir("results") / f"{function.__name__}-{key[:24]}.pickle"
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            with suppress(OSError, EOFError, pickle.UnpicklingError):  # absent, or cut short
+            # It may be absent, cut short, or of a class that has since moved to another file.
+            with suppress(OSError, EOFError, pickle.UnpicklingError, ImportError, AttributeError):
                 return pickle.loads(path.read_bytes())
             result = function(*args, **kwargs)
             # A module that is edited during a run may be in memory in either form.

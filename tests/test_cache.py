@@ -1,3 +1,4 @@
+import pickle
 import runpy
 import subprocess
 import sys
@@ -30,14 +31,23 @@ def test_a_result_is_reused_until_data_or_settings_change():
     assert calls == [1, 2, 1]
 
 
-def test_an_entry_that_was_cut_short_is_made_again(tmp_path):
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        pickle.dumps(list(range(1000)))[:100],
+        b"cpaleosurv_lib.gone\nResult\n.",
+        b"cpaleosurv_lib.tree\nGone\n.",
+    ],
+    ids=["cut short", "module moved", "class moved"],
+)
+def test_an_entry_that_cannot_be_loaded_is_made_again(tmp_path, damaged):
     @cache.cached
     def numbers():
         return list(range(1000))
 
     numbers()
     (entry,) = (tmp_path / "cache").rglob("*.pickle")
-    entry.write_bytes(entry.read_bytes()[:100])
+    entry.write_bytes(damaged)
     assert numbers() == numbers() == list(range(1000))
     assert entry.stat().st_size > 1000
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from paleosurv_lib.analyses.species import SpeciesData
 from paleosurv_lib.errors import some
-from paleosurv_lib.survival.dated import has_ages
 from paleosurv_lib.survival.fit import SurvivalFit
+from paleosurv_lib.survival.histories.from_ages import has_ages
 from paleosurv_lib.survival.predictive import PredictiveCheck
 
 #: An interval for alpha inside this range shows that age matters little.

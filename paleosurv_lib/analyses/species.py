@@ -8,7 +8,7 @@ import pandas as pd
 
 from paleosurv_lib.analyses.joins import join_names
 from paleosurv_lib.errors import InputError, dropped_table, some, within
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.fossils.occupancy import occupancy
 from paleosurv_lib.fossils.record import FossilRecord, check_options, prepare_record
 from paleosurv_lib.fossils.traits import species_traits
@@ -17,7 +17,7 @@ from paleosurv_lib.read.occurrences import COORDINATES, sheet_occurrences
 from paleosurv_lib.read.sheet import Sheet, Source, read_sheet
 from paleosurv_lib.read.tables import one_row_each, species_rows, trait_values
 from paleosurv_lib.read.trees import Trees, TreeSource, read_trees
-from paleosurv_lib.survival.dated import dated_histories
+from paleosurv_lib.survival.histories.from_ages import dated_histories
 from paleosurv_lib.tree import Tree
 
 #: The covariates that can be derived from occurrences, and the columns that each needs.

@@ -21,7 +21,7 @@ from paleosurv_lib.read.periods import read_periods
 from paleosurv_lib.read.series import read_series
 from paleosurv_lib.read.sheet import Source
 from paleosurv_lib.read.trees import TreeSource
-from paleosurv_lib.survival.changing import AGE
+from paleosurv_lib.survival.default.by_interval import AGE
 from paleosurv_lib.survival.fit import fit_with
 from paleosurv_lib.timeline import Timeline
 

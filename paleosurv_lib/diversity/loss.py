@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from paleosurv_lib.diversity.branches import Branches, branch_lengths, stack_trees, tip_names
-from paleosurv_lib.diversity.orders import OrderTest, against_random, mean_curve
+from paleosurv_lib.diversity.extinction_order import OrderTest, against_random, mean_curve
 from paleosurv_lib.errors import InputError, dropped_table
 from paleosurv_lib.tree import Tree
 

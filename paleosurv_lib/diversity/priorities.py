@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from paleosurv_lib.diversity.best_set import protect
 from paleosurv_lib.diversity.branches import (
     Branches,
     chance_of_loss,
@@ -13,9 +14,8 @@ from paleosurv_lib.diversity.branches import (
     sum_from_root,
     tip_names,
 )
+from paleosurv_lib.diversity.extinction_order import OrderTest
 from paleosurv_lib.diversity.loss import ORDERS, counted, listed, loss_table, seeded, verdict
-from paleosurv_lib.diversity.orders import OrderTest
-from paleosurv_lib.diversity.protection import protect
 from paleosurv_lib.diversity.red_list import (
     CATEGORIES,
     CHANCES,

@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from paleosurv_lib.diversity.loss import checked_abundance
 from paleosurv_lib.errors import InputError, dropped_table, within
+from paleosurv_lib.shapes.abundance_signal import LEVEL, AbundanceSignal
+from paleosurv_lib.shapes.estimate_one import TreeFit, fit_beta, fit_tree, log_abundances
 from paleosurv_lib.shapes.posterior import sample_posterior, sweep_cap
 from paleosurv_lib.shapes.ranking import rank_nodes
-from paleosurv_lib.shapes.signal import LEVEL, AbundanceSignal
 from paleosurv_lib.shapes.splitting import check_count
-from paleosurv_lib.shapes.tree_fit import TreeFit, fit_beta, fit_tree, log_abundances
 from paleosurv_lib.tree import Tree
 
 

@@ -23,9 +23,10 @@ from tqdm import tqdm
 
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.shapes import growth, splitting
-from paleosurv_lib.shapes.envelopes import Tables, build_tables
-from paleosurv_lib.shapes.ranked import SimulatedTree, dated_tree
+from paleosurv_lib.shapes import splitting
+from paleosurv_lib.shapes.simulator import growth
+from paleosurv_lib.shapes.simulator.envelopes import Tables, build_tables
+from paleosurv_lib.shapes.simulator.simulated_tree import SimulatedTree, dated_tree
 
 ORDERS = ("rarest", "random")
 """The orders in which species can die."""

@@ -11,8 +11,8 @@ import xarray as xr
 from scipy.special import logsumexp
 
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.survival.default.layout import Layout
 from paleosurv_lib.survival.fit import SurvivalFit
-from paleosurv_lib.survival.layout import Layout
 
 _UNSTABLE_VARIANCE = 0.4
 

@@ -13,18 +13,20 @@ from tqdm import tqdm
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError, some
 from paleosurv_lib.options import Distribution, FitOptions, Likelihood, Sampling
-from paleosurv_lib.survival import latent, model, sampled
-from paleosurv_lib.survival.changing import AGE, AGE_SCALE
-from paleosurv_lib.survival.density import Model
+from paleosurv_lib.survival import base_model as model
+from paleosurv_lib.survival.base_model import ModelData
+from paleosurv_lib.survival.default import latent
+from paleosurv_lib.survival.default import model as sampled
+from paleosurv_lib.survival.default.by_interval import AGE, AGE_SCALE
+from paleosurv_lib.survival.default.layout import Layout, lay_out
+from paleosurv_lib.survival.default.through_time import COLUMNS, through_time
 from paleosurv_lib.survival.design import Design, build_design
-from paleosurv_lib.survival.layout import Layout, lay_out
 from paleosurv_lib.survival.likelihoods import Spans
-from paleosurv_lib.survival.model import ModelData
+from paleosurv_lib.survival.mcmc.convergence import named_draws, summarise, unconverged
+from paleosurv_lib.survival.mcmc.density import Model
+from paleosurv_lib.survival.mcmc.draws import converged_draws, labelled
+from paleosurv_lib.survival.mcmc.sampler import Chains
 from paleosurv_lib.survival.notes import fit_notes
-from paleosurv_lib.survival.posterior import converged_draws, labelled
-from paleosurv_lib.survival.sampler import Chains
-from paleosurv_lib.survival.summary import named_draws, summarise, unconverged
-from paleosurv_lib.survival.through_time import COLUMNS, through_time
 from paleosurv_lib.timeline import Timeline
 from paleosurv_lib.tree import Tree
 

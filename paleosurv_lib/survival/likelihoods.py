@@ -1,7 +1,7 @@
 """The probability of a species' span of bins, if no fossil was missed.
 
 Both likelihoods rest on the survival function ``S(t) = exp(-rate * t**alpha)``, with age ``t``
-in bins. :mod:`paleosurv_lib.survival.sampled` has the third, for records with gaps.
+in bins. :mod:`paleosurv_lib.survival.default.model` has the third, for records with gaps.
 """
 
 from typing import NamedTuple

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from paleosurv_lib.errors import some
-from paleosurv_lib.survival import model, sampled
+from paleosurv_lib.survival import base_model as model
+from paleosurv_lib.survival.default import model as sampled
+from paleosurv_lib.survival.default.layout import Layout
 from paleosurv_lib.survival.design import Design
-from paleosurv_lib.survival.layout import Layout
 from paleosurv_lib.survival.likelihoods import Spans
-from paleosurv_lib.survival.summary import MAX_R_HAT, MIN_ESS, unconverged
+from paleosurv_lib.survival.mcmc.convergence import MAX_R_HAT, MIN_ESS, unconverged
 
 #: alpha counts as unidentified if its 95% interval spans more than this factor.
 ALPHA_SPREAD = 3.0

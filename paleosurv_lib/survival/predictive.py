@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.survival.curves import kaplan_meier
+from paleosurv_lib.survival.default.layout import Layout
 from paleosurv_lib.survival.fit import SurvivalFit
-from paleosurv_lib.survival.layout import Layout
-from paleosurv_lib.survival.replicates import Replicates, replicate
+from paleosurv_lib.survival.predictive_spans import Replicates, replicate
 
 _QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
 

@@ -5,8 +5,8 @@ from paleosurv_lib.errors import InputError
 from paleosurv_lib.options import FitOptions
 from paleosurv_lib.paper.chapters import approximate
 from paleosurv_lib.paper.chapters.approximate import approximate_fit, effect_table
-from paleosurv_lib.survival.density import Density
 from paleosurv_lib.survival.fit import fit_survival, specify
+from paleosurv_lib.survival.mcmc.density import Density
 from paleosurv_lib.survival.records import simulate_record
 
 

@@ -164,7 +164,7 @@ def test_the_band_and_the_test_agree_with_every_order(values):
 
 
 def test_p_is_uniform_with_ties_on_part_of_a_sample(monkeypatch):
-    monkeypatch.setattr("paleosurv_lib.diversity.orders._TESTED_NODES", 0)
+    monkeypatch.setattr("paleosurv_lib.diversity.extinction_order._TESTED_NODES", 0)
     (sample, status), rng = world(0, trees=25, n=30), np.random.default_rng(0)
     results = [
         observed_loss(sample, pd.Series(rng.integers(3, size=30), status.index), orders=99, seed=i)

@@ -6,7 +6,7 @@ import pytest
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.occupancy import first_bin_spread, occupancy
-from paleosurv_lib.paper.chapters.scatter import random_sites, scatter_finds
+from paleosurv_lib.paper.chapters.invented_geography import random_sites, scatter_finds
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.record import prepare_record
-from paleosurv_lib.survival.in_bins import binned_histories
+from paleosurv_lib.survival.histories.from_bins import binned_histories
 from paleosurv_lib.survival.records import simulate_record
 
 

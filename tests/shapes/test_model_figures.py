@@ -6,7 +6,7 @@ import pytest
 from paleosurv_lib.diversity.loss import observed_loss
 from paleosurv_lib.paper.book.picture import html_label
 from paleosurv_lib.paper.chapters.sweeps import panels, sweep
-from paleosurv_lib.paper.chapters.zone import stated_zone
+from paleosurv_lib.paper.chapters.thin_ice_zone import stated_zone
 from paleosurv_lib.paper.figures import trees
 from paleosurv_lib.paper.sources.results import stored_result
 from paleosurv_lib.plots import loss

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from paleosurv_lib.shapes.abundance_signal import abundance_signal, signal_power
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.sampler.forward import draw_abundances
-from paleosurv_lib.shapes.signal import abundance_signal, signal_power
 from paleosurv_lib.shapes.simulate import simulate_trees
 
 

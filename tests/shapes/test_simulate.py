@@ -12,11 +12,12 @@ from scipy import special, stats
 
 from paleosurv_lib.diversity.loss import loss_curve, random_loss
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.paper.chapters.marks import cut_intervals
+from paleosurv_lib.paper.chapters.marks_on_a_line import cut_intervals
 from paleosurv_lib.paper.chapters.plain_simulator import grow_tree
 from paleosurv_lib.paper.chapters.small_trees import ranked_shape, yule_ranked_shapes
-from paleosurv_lib.shapes import growth, splitting
+from paleosurv_lib.shapes import splitting
 from paleosurv_lib.shapes.simulate import simulate_loss, simulate_trees
+from paleosurv_lib.shapes.simulator import growth
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "data" / "pd_loss.csv")
 CELL = ["beta", "alpha", "eta", "tips", "depths"]

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, special
 
 from paleosurv_lib.shapes import splitting
-from paleosurv_lib.shapes.envelopes import build_tables
+from paleosurv_lib.shapes.simulator.envelopes import build_tables
 
 BETAS = [-1.999, -1.5, -1, -0.6, -0.4, 0, 3, 1000]
 

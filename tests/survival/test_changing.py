@@ -16,9 +16,9 @@ from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS
 from paleosurv_lib.paper.sources.results import stored_result
 from paleosurv_lib.paper.studies import changing_effects, random_walks
 from paleosurv_lib.read.series import read_series
-from paleosurv_lib.survival import sampled
+from paleosurv_lib.survival.default import model as sampled
+from paleosurv_lib.survival.default.time_covariates import drift_axes
 from paleosurv_lib.survival.fit import specify
-from paleosurv_lib.survival.series import drift_axes
 from paleosurv_lib.timeline import Timeline
 
 AGES = ["9 to 5", "9 to 5; 5 to 2", "5 to 2", "9 to 5; 2 to 0", "5 to 2; 2 to 0", "2 to 0"]

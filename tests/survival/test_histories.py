@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.options import FitOptions
-from paleosurv_lib.survival.dated import dated_histories
 from paleosurv_lib.survival.fit import specify
-from paleosurv_lib.survival.grouping import MAX_LABELS
-from paleosurv_lib.survival.in_bins import binned_histories
+from paleosurv_lib.survival.histories.from_ages import dated_histories
+from paleosurv_lib.survival.histories.from_bins import binned_histories
+from paleosurv_lib.survival.histories.grouping import MAX_LABELS
 
 FINDS = pd.DataFrame(
     [("A a", 9, 5), ("A a", 5, 2), ("B b", 9, 2), ("C c", 5, 2), ("C c", 2, 1)],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.paper.chapters.reversal import record_with_a_change
+from paleosurv_lib.paper.chapters.reversing_effects import record_with_a_change
 
 
 def test_each_period_has_its_own_effect():

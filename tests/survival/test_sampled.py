@@ -13,9 +13,11 @@ from scipy.integrate import quad
 from scipy.special import gammainc
 
 from paleosurv_lib.options import FitOptions
-from paleosurv_lib.survival import likelihoods, missing, sampled, sums
+from paleosurv_lib.survival import likelihoods
+from paleosurv_lib.survival.default import missing, sums
+from paleosurv_lib.survival.default import model as sampled
+from paleosurv_lib.survival.default.lanes import WIDTH
 from paleosurv_lib.survival.fit import specify
-from paleosurv_lib.survival.lanes import WIDTH
 from paleosurv_lib.survival.records import simulate_record
 
 LABELS = np.array([(9, 5), (9, 2), (5, 2), (2, 0)], float)

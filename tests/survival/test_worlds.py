@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import gamma
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.options import FitOptions
 from paleosurv_lib.paper.chapters.approximate import approximate_fit
 from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, World, simulate_world

@@ -12,9 +12,9 @@ import pandas as pd
 from scipy import stats
 
 from paleosurv_lib.options import FitOptions, Likelihood
-from paleosurv_lib.survival.density import Density
 from paleosurv_lib.survival.fit import specify
-from paleosurv_lib.survival.frame import frame_at_mode
+from paleosurv_lib.survival.mcmc.density import Density
+from paleosurv_lib.survival.mcmc.frame import frame_at_mode
 
 _NUDGE = 0.01
 

@@ -9,7 +9,7 @@ from scipy.special import logit
 from paleosurv_lib.cache import cached
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.fossils.binning import bin_occurrences
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.fossils.dating import date_tree, resolve_by_first_appearance
 from paleosurv_lib.fossils.provinces import find_provinces, presences, province_share
 from paleosurv_lib.fossils.supertree import Supertree, mrp_matrix, supertree

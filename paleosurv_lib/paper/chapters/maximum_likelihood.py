@@ -13,10 +13,11 @@ from scipy.optimize import minimize
 from paleosurv_lib import runtime
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.options import FitOptions
-from paleosurv_lib.survival import likelihoods, sampled
+from paleosurv_lib.survival import likelihoods
+from paleosurv_lib.survival.default import model as sampled
+from paleosurv_lib.survival.default.layout import plan_layout
 from paleosurv_lib.survival.design import build_design
-from paleosurv_lib.survival.in_bins import binned_histories
-from paleosurv_lib.survival.layout import plan_layout
+from paleosurv_lib.survival.histories.from_bins import binned_histories
 
 MAX_COHORT = 40
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from paleosurv_lib.shapes import splitting
-from paleosurv_lib.shapes.ranked import SimulatedTree, dated_tree
+from paleosurv_lib.shapes.simulator.simulated_tree import SimulatedTree, dated_tree
 
 
 @dataclass

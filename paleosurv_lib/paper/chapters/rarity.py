@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.diversity.loss import branch_lengths, loss_curve, random_loss
+from paleosurv_lib.shapes.abundance_signal import PERMUTATIONS, abundance_signal
 from paleosurv_lib.shapes.ranking import rank_nodes
-from paleosurv_lib.shapes.signal import PERMUTATIONS, abundance_signal
 from paleosurv_lib.tree import Tree
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.shapes.beta import estimate_betas
-from paleosurv_lib.shapes.ranked import SimulatedTree
+from paleosurv_lib.shapes.simulator.simulated_tree import SimulatedTree
 from paleosurv_lib.shapes.splitting import check_count
 
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import AbstractPathEffect, withStroke
 
 from paleosurv_lib.paper.book.sliders import Frame, Line, SliderFigure, slider_figure
-from paleosurv_lib.paper.chapters.zone import EARLY_LOSS, stated_zone
+from paleosurv_lib.paper.chapters.thin_ice_zone import EARLY_LOSS, stated_zone
 from paleosurv_lib.paper.figures.curves import legend_above, style_cycle
 from paleosurv_lib.plots import style
 from paleosurv_lib.plots.loss import loss_axes

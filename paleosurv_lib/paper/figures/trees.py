@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from paleosurv_lib.diversity.loss import loss_curve
 from paleosurv_lib.paper.book.picture import labelled_html
 from paleosurv_lib.paper.chapters.living_losses import last_to_go
-from paleosurv_lib.paper.chapters.marks import Cut
+from paleosurv_lib.paper.chapters.marks_on_a_line import Cut
 from paleosurv_lib.plots import style
-from paleosurv_lib.shapes.ranked import SimulatedTree
+from paleosurv_lib.shapes.simulator.simulated_tree import SimulatedTree
 from paleosurv_lib.tree import Tree
 
 

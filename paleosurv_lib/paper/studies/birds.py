@@ -9,8 +9,8 @@ import pandas as pd
 
 from paleosurv_lib.paper.sources import birds
 from paleosurv_lib.paper.studies.runner import Study, Task
+from paleosurv_lib.shapes.estimate_one import fit_tree
 from paleosurv_lib.shapes.posterior import sample_posterior
-from paleosurv_lib.shapes.tree_fit import fit_tree
 from paleosurv_lib.tree import Tree
 
 #: The effective draws asked of each fit. The posterior trees need only a median each.

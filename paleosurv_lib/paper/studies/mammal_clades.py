@@ -9,8 +9,8 @@ import pandas as pd
 
 from paleosurv_lib.paper.sources import mammals
 from paleosurv_lib.paper.studies.runner import Study, Task
+from paleosurv_lib.shapes.estimate_one import fit_tree
 from paleosurv_lib.shapes.posterior import sample_posterior
-from paleosurv_lib.shapes.tree_fit import fit_tree
 
 SETTINGS = {"effective": 100, "max_sweeps": 10_000}
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from paleosurv_lib.analyses.species import dated_occupancy
 from paleosurv_lib.fossils.binning import species_table
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.fossils.occupancy import occupancy
 from paleosurv_lib.paper.chapters.approximate import effect_table
+from paleosurv_lib.paper.chapters.invented_geography import random_sites, scatter_finds
 from paleosurv_lib.paper.chapters.mammal_record import mammal_finds, mammal_table
-from paleosurv_lib.paper.chapters.scatter import random_sites, scatter_finds
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.survival.records import simulate_record
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import linregress
 
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, simulate_world
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.paper.studies.worlds import SHORT_SAMPLER

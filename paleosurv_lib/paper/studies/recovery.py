@@ -8,9 +8,9 @@ import pandas as pd
 from paleosurv_lib.paper.studies.runner import Study, Task
 from paleosurv_lib.shapes.beta import estimate_beta
 from paleosurv_lib.shapes.posterior import sample_posterior
-from paleosurv_lib.shapes.ranked import SimulatedTree
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
+from paleosurv_lib.shapes.simulator.simulated_tree import SimulatedTree
 
 DESIGN = {
     "alpha": (-1.0, 0.0, 1.0, 2.0),

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from paleosurv_lib.fossils.dated import dated_record
+from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.paper.chapters.simulated_worlds import (
     WORLDS,
     SimulatedWorld,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from paleosurv_lib.survival.density import MANY, Density
+from paleosurv_lib.survival.mcmc.density import MANY, Density
 
 #: No force in the frame counts for more than this. A standard normal's seldom passes 4.
 MOST_FORCE = 8.0

@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 from arviz_base import from_dict
 
-from paleosurv_lib.survival.density import Draws
+from paleosurv_lib.survival.default.layout import Layout
 from paleosurv_lib.survival.design import Design
-from paleosurv_lib.survival.layout import Layout
 from paleosurv_lib.survival.likelihoods import Spans
-from paleosurv_lib.survival.sampler import Chains
-from paleosurv_lib.survival.summary import named_draws, summarise, unconverged
+from paleosurv_lib.survival.mcmc.convergence import named_draws, summarise, unconverged
+from paleosurv_lib.survival.mcmc.density import Draws
+from paleosurv_lib.survival.mcmc.sampler import Chains
 
 _KEPT_DRAWS = 2_000  # over all chains; a run that samples on is thinned to about this
 _RETRIES = 3

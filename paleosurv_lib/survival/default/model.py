@@ -21,14 +21,14 @@ from jax.nn import log_sigmoid, softplus
 from jax.scipy.special import ndtr
 from numpyro.distributions import HalfNormal, LogNormal, Normal
 
-from paleosurv_lib.survival import missing
-from paleosurv_lib.survival.changing import boost, crisis
-from paleosurv_lib.survival.histories import ALIVE, EXTINCT
-from paleosurv_lib.survival.layout import Layout
-from paleosurv_lib.survival.lives import birth_chances, life_chances
-from paleosurv_lib.survival.model import ModelData, effect_unit, normal_effects, random_effects
-from paleosurv_lib.survival.series import drift_axes
-from paleosurv_lib.survival.sums import Inputs, mixed, summed
+from paleosurv_lib.survival.base_model import ModelData, effect_unit, normal_effects, random_effects
+from paleosurv_lib.survival.default import missing
+from paleosurv_lib.survival.default.by_interval import boost, crisis
+from paleosurv_lib.survival.default.layout import Layout
+from paleosurv_lib.survival.default.lives import birth_chances, life_chances
+from paleosurv_lib.survival.default.sums import Inputs, mixed, summed
+from paleosurv_lib.survival.default.time_covariates import drift_axes
+from paleosurv_lib.survival.histories.histories import ALIVE, EXTINCT
 
 COEFFICIENT_SD = 2.0
 #: The sites from which :func:`make_world` works.

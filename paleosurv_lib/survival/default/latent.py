@@ -9,11 +9,11 @@ import numpy as np
 
 from paleosurv_lib import runtime
 from paleosurv_lib.compiled import compiled
-from paleosurv_lib.survival.circuit import Circuit
-from paleosurv_lib.survival.lanes import WIDTH, decay, load, store
-from paleosurv_lib.survival.layout import Layout
-from paleosurv_lib.survival.sampled import World, make_world
-from paleosurv_lib.survival.sums import Inputs, all_sums
+from paleosurv_lib.survival.default.circuit import Circuit
+from paleosurv_lib.survival.default.lanes import WIDTH, decay, load, store
+from paleosurv_lib.survival.default.layout import Layout
+from paleosurv_lib.survival.default.model import World, make_world
+from paleosurv_lib.survival.default.sums import Inputs, all_sums
 
 
 class State(NamedTuple):

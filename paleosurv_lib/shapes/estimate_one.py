@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import special
 
 from paleosurv_lib.errors import InputError
+from paleosurv_lib.shapes.abundance_signal import AbundanceSignal, abundance_signal, signal_power
 from paleosurv_lib.shapes.beta import HIGHEST, LOWEST, estimate_beta
 from paleosurv_lib.shapes.posterior import Posterior, sample_posterior
 from paleosurv_lib.shapes.ranking import Ranking, count_doubts, rank_nodes
 from paleosurv_lib.shapes.sampler.parameters import ALPHA_RANGE, ETA_RANGE
-from paleosurv_lib.shapes.signal import AbundanceSignal, abundance_signal, signal_power
 from paleosurv_lib.tree import Tree
 
 VERSIONS = 5

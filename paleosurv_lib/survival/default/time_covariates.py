@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.survival.histories import ALIVE, Histories
+from paleosurv_lib.survival.histories.histories import ALIVE, Histories
 
 DIVERSITY = "diversity"
 _AGES = ("age", "max_ma", "min_ma")

@@ -16,8 +16,8 @@ from scipy.special import ndtri
 from tqdm import tqdm
 
 from paleosurv_lib import runtime
-from paleosurv_lib.survival.density import Density, Draws, Model, Point
-from paleosurv_lib.survival.frame import MOST_FORCE, frame_at_mode, refitted
+from paleosurv_lib.survival.mcmc.density import Density, Draws, Model, Point
+from paleosurv_lib.survival.mcmc.frame import MOST_FORCE, frame_at_mode, refitted
 
 #: On a standard normal pi / 2 would do. The longer paths serve the directions that are not normal.
 _PATH_LENGTHS = (1.3, 4.6)

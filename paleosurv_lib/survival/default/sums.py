@@ -1,4 +1,4 @@
-"""Carry out a :class:`~paleosurv_lib.survival.circuit.Circuit`, and give JAX its derivative.
+"""Carry out the plan of a ``Circuit``, and give JAX its derivative.
 
 The sums are ragged: each history needs a few dozen of the thousands of lives. Dense arrays would
 spend nearly all their time on zeros, so these loops are compiled by numba. Every value has one lane
@@ -13,8 +13,8 @@ from jax import Array
 from jax.experimental.buffer_callback import buffer_callback
 
 from paleosurv_lib.compiled import compiled
-from paleosurv_lib.survival.circuit import Circuit
-from paleosurv_lib.survival.lanes import WIDTH, decay, filled, load, store, total
+from paleosurv_lib.survival.default.circuit import Circuit
+from paleosurv_lib.survival.default.lanes import WIDTH, decay, filled, load, store, total
 
 
 class Inputs(NamedTuple):

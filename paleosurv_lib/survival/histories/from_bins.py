@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.survival.histories import (
+from paleosurv_lib.survival.histories.histories import (
     ALIVE,
     EXTINCT,
     UNKNOWN,

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from paleosurv_lib.survival.layout import Layout
-from paleosurv_lib.survival.lives import CROWDING, Grid
-from paleosurv_lib.survival.sums import Inputs
+from paleosurv_lib.survival.default.layout import Layout
+from paleosurv_lib.survival.default.lives import CROWDING, Grid
+from paleosurv_lib.survival.default.sums import Inputs
 
 MEASURES = ("extinction", "origination", "diversity", "sampling")
 COLUMNS = ["max_ma", "min_ma", "name"] + [

@@ -8,10 +8,10 @@ import pandas as pd
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.survival.curves import MAX_DURATION
+from paleosurv_lib.survival.default.latent import new_finds
+from paleosurv_lib.survival.default.layout import Layout
 from paleosurv_lib.survival.fit import SurvivalFit
-from paleosurv_lib.survival.histories import EXTINCT, UNKNOWN
-from paleosurv_lib.survival.latent import new_finds
-from paleosurv_lib.survival.layout import Layout
+from paleosurv_lib.survival.histories.histories import EXTINCT, UNKNOWN
 
 
 class Replicates(NamedTuple):

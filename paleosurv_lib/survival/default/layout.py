@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike
 
 from paleosurv_lib.errors import InputError
 from paleosurv_lib.options import FitOptions
-from paleosurv_lib.survival.changing import Changing, plan_changes
-from paleosurv_lib.survival.circuit import Circuit, plan_sums
-from paleosurv_lib.survival.dated import dated_histories, has_ages
+from paleosurv_lib.survival.default.by_interval import Changing, plan_changes
+from paleosurv_lib.survival.default.circuit import Circuit, plan_sums
+from paleosurv_lib.survival.default.lanes import WIDTH
+from paleosurv_lib.survival.default.lives import Grid, make_grid
+from paleosurv_lib.survival.default.missing import Rows, make_rows
+from paleosurv_lib.survival.default.time_covariates import period_values
 from paleosurv_lib.survival.design import Design, build_design, checked_table, named_table
-from paleosurv_lib.survival.histories import Histories
-from paleosurv_lib.survival.in_bins import binned_histories
-from paleosurv_lib.survival.lanes import WIDTH
-from paleosurv_lib.survival.lives import Grid, make_grid
-from paleosurv_lib.survival.missing import Rows, make_rows
-from paleosurv_lib.survival.series import period_values
+from paleosurv_lib.survival.histories.from_ages import dated_histories, has_ages
+from paleosurv_lib.survival.histories.from_bins import binned_histories
+from paleosurv_lib.survival.histories.histories import Histories
 from paleosurv_lib.timeline import Timeline
 
 #: The widest cell, in typical lives, unless that would make more than so many.

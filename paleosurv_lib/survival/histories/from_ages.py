@@ -6,8 +6,14 @@ import numpy as np
 import pandas as pd
 
 from paleosurv_lib.errors import InputError
-from paleosurv_lib.survival.grouping import MAX_LABELS, group_edges, group_width, grouped, round_up
-from paleosurv_lib.survival.histories import (
+from paleosurv_lib.survival.histories.grouping import (
+    MAX_LABELS,
+    group_edges,
+    group_width,
+    grouped,
+    round_up,
+)
+from paleosurv_lib.survival.histories.histories import (
     ALIVE,
     UNKNOWN,
     Ending,

@@ -16,8 +16,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from paleosurv_lib.shapes.envelopes import Envelope, Tables
-from paleosurv_lib.shapes.vector import Draws, State, draws, look_up, ranks, run_jobs, uniform
+from paleosurv_lib.shapes.simulator.envelopes import Envelope, Tables
+from paleosurv_lib.shapes.simulator.vector import (
+    Draws,
+    State,
+    draws,
+    look_up,
+    ranks,
+    run_jobs,
+    uniform,
+)
 
 STREAMS = 5
 """The number of random keys that `grow` takes."""

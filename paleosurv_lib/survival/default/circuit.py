@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paleosurv_lib.survival.histories import ALIVE, EXTINCT, Histories
-from paleosurv_lib.survival.lives import Grid
+from paleosurv_lib.survival.default.lives import Grid
+from paleosurv_lib.survival.histories.histories import ALIVE, EXTINCT, Histories
 
 #: The steps are taken in this order, so that each slot is complete before it is used.
 _HEADS, _TAILS, _DEATHS, _BIRTHS, _MIDDLES = range(5)

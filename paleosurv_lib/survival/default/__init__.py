@@ -1,0 +1,1 @@
+"""The default survival model, which is stated in ``model``, and the sums behind it."""

@@ -1,0 +1,1 @@
+"""From a species table to what the default model knows of each species."""

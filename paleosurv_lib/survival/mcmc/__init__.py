@@ -1,0 +1,1 @@
+"""The one fitter, which runs every survival model until it converges."""
