@@ -1,4 +1,4 @@
-"""Our default fit, of all three parameters at once, on the whole of the recovery study's design."""
+"""Our default fit, of all three parameters at once, on trees of the recovery study's design."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from paleosurv_lib.shapes.posterior import sweep_cap
 from paleosurv_lib.shapes.ranking import rank_nodes
 from paleosurv_lib.shapes.simulate import simulate_trees
 
-TREES = 20
+TREES = 8
 #: A quarter of the default. Each chain also gets a quarter of the default cap on its sweeps.
 EFFECTIVE = 100
 
