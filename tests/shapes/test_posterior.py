@@ -154,10 +154,23 @@ def test_the_stored_joint_fits_converge():
     assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
 
 
-SHORTFALL = pytest.mark.xfail(strict=True, reason="16 of 20 converge at beta -1 and eta 0.2")
+@pytest.mark.xfail(strict=True, reason="5 of 8 converge at 100 tips, beta -1, alpha 2 and eta 0.2")
+def test_nine_in_ten_stored_joint_fits_converge_in_every_cell():
+    fits = stored_result("joint_recovery")
+    assert fits.groupby(["tips", "beta", "alpha", "eta"]).converged.mean().min() >= 0.9
 
 
-@pytest.mark.parametrize("tips", [20, 50, pytest.param(100, marks=SHORTFALL)])
+@pytest.mark.parametrize("seed", range(3))
+def test_chains_start_near_a_small_eta(seed):
+    """With too few particles they start at 0.32 or more, and take 20,000 sweeps to come down."""
+    bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
+    data = simulated(beta=-1.0, alpha=2.0, eta=0.2, tips=100, seed=seed)
+    chains = start_chains(*data, bounds, chains=4, rng=np.random.default_rng(seed))
+    etas = [chain.point[2] for chain in chains]
+    assert 0.15 < np.median(etas) < 0.27 and len(set(etas)) == 4
+
+
+@pytest.mark.parametrize("tips", [20, 50, 100])
 def test_nine_in_ten_stored_joint_fits_converge_at_each_size(tips):
     fits = stored_result("joint_recovery").query("tips == @tips")
     assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
