@@ -17,6 +17,8 @@ from paleosurv_lib.shapes.sampler.chain import _work_out, start_chains
 from paleosurv_lib.shapes.simulate import simulate_trees
 from paleosurv_lib.tree import Tree
 
+ALL_FREE = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
+
 
 def simulated(*, beta=0.0, alpha=0.0, eta=1.0, tips=30, seed=0):
     ((tree, logs),) = simulate_trees(beta=beta, alpha=alpha, eta=eta, tips=tips, trees=1, seed=seed)
@@ -103,8 +105,7 @@ def test_the_rates_follow_the_model(beta):
 def test_the_running_totals_equal_totals_made_afresh():
     ranking, logs = simulated(beta=-1.2, alpha=1.0, eta=0.4)
     logs[::4] = np.nan
-    bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
-    (chain,) = start_chains(ranking, logs, bounds, chains=1, rng=np.random.default_rng(0))
+    (chain,) = start_chains(ranking, logs, ALL_FREE, chains=1, rng=np.random.default_rng(0))
     chain.advance(300)
     nodes, splits, _ = (each[chain.side] for each in chain.sides)
     fresh = nodes.copy()
@@ -162,10 +163,9 @@ def test_nine_in_ten_stored_joint_fits_converge_in_every_cell():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_chains_start_near_a_small_eta(seed):
-    """With too few particles they start at 0.32 or more, and take 20,000 sweeps to come down."""
-    bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
+    """With too few particles they start too high, and can take thousands of sweeps to come down."""
     data = simulated(beta=-1.0, alpha=2.0, eta=0.2, tips=100, seed=seed)
-    chains = start_chains(*data, bounds, chains=4, rng=np.random.default_rng(seed))
+    chains = start_chains(*data, ALL_FREE, chains=4, rng=np.random.default_rng(seed))
     etas = [chain.point[2] for chain in chains]
     assert 0.15 < np.median(etas) < 0.27 and len(set(etas)) == 4
 
@@ -178,9 +178,8 @@ def test_nine_in_ten_stored_joint_fits_converge_at_each_size(tips):
 
 def test_the_loose_move_keeps_long_steps_where_losses_feed_back():
     """With alpha / eta well above 1, a greater loss widens an edge and so brings more splits."""
-    bounds = np.array([[-1.9, -4, 0.1], [10, 4, 10]])
     data = simulated(beta=-1.0, alpha=1.0, eta=0.5, tips=20)
-    (chain,) = start_chains(*data, bounds, chains=1, rng=np.random.default_rng(0))
+    (chain,) = start_chains(*data, ALL_FREE, chains=1, rng=np.random.default_rng(0))
     chain.advance(3000)
     assert np.linalg.norm(chain.tuning.steps[1, 1]) > 0.2
 
