@@ -231,8 +231,8 @@ def fit_survival(
     seed, chains, warmup, draws, max_draws
         Each chain adapts for ``warmup`` iterations and then makes ``draws``, two an iteration: by
         default 60 and 150 under ``sampled``, and otherwise 100 and 500. Until the fit converges it
-        samples on, up to ``max_draws``, and is thinned to about 2,000 draws in all. If any
-        iteration diverges, the draws are made afresh with shorter steps, at most three times.
+        samples on, up to ``max_draws``, and is thinned to about 2,000 draws in all. An
+        iteration has diverged if it fails even in far shorter steps, and then sampling stops.
     progress
         Show a progress bar, if there is a terminal.
 

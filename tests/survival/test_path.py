@@ -33,6 +33,38 @@ def test_both_draws_of_a_path_keep_the_posterior_even_with_long_steps(size, step
         assert stats.kstest(np.exp(draws).sum(1), stats.gamma(SHAPE * size).cdf).pvalue > 0.001
 
 
+def funnel(x):
+    """The first coordinate is a standard normal, and the log SD of the others."""
+    z = x[1:] * np.exp(-x[0])
+    slope = np.append(x[0] + len(z) - z @ z, z * np.exp(-x[0]))
+    return Point(x, x[0] ** 2 / 2 + len(z) * x[0] + z @ z / 2, slope, x)
+
+
+def funnel_paths(log_sds, rng, size=4):
+    frame = Frame(np.zeros(size), np.ones(size), np.zeros(size), np.eye(size))
+    starts = np.column_stack([log_sds, rng.normal(size=(size - 1, len(log_sds))).T])
+    starts[:, 1:] *= np.exp(starts[:, :1])
+    return starts, [follow(funnel(x), funnel, frame, 0.6, rng) for x in starts]
+
+
+def test_halved_steps_take_a_chain_out_of_a_neck_where_whole_ones_fail():
+    starts, paths = funnel_paths(np.full(300, -2.0), np.random.default_rng(3))
+    moved = np.mean([path.end.x[0] for path in paths] != starts[:, 0])
+    assert np.mean([path.acceptance for path in paths]) < 0.02 and moved > 0.2
+    assert not any(path.draws[-1].diverging for path in paths)
+
+
+def test_halved_steps_bring_as_many_chains_into_a_neck_as_they_take_out():
+    rng = np.random.default_rng(4)
+    starts, paths = funnel_paths(rng.normal(size=8_000), rng)
+    ends = np.array([path.end.x for path in paths])
+    halved = np.array([path.acceptance == 0 for path in paths]) & (ends != starts).any(axis=1)
+    assert halved.sum() > 800
+    assert stats.wilcoxon((ends - starts)[halved, 0]).pvalue > 0.001
+    assert stats.kstest(ends[:, 0], stats.norm.cdf).pvalue > 0.001
+    assert stats.kstest(ends[:, 1] * np.exp(-ends[:, 0]), stats.norm.cdf).pvalue > 0.001
+
+
 @pytest.mark.parametrize("size", [1, 5])
 def test_short_steps_keep_the_energy(size):
     rng = np.random.default_rng(1)

@@ -5,6 +5,7 @@ many of death, at the nodes of Gauss-Radau quadrature. Those include the cell's 
 births and its young edge for deaths, so pulses need no nodes of their own.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -47,6 +48,11 @@ class Grid(NamedTuple):
         survivors = np.full(len(self.birth), self.edges[-1])
         born = np.append(np.tile(self.birth[self.born], len(self.nodes)), self.birth)
         return born, np.append(self.death, survivors)
+
+    def lived(self, edges: Sequence[float]) -> np.ndarray:
+        """(life, period) The time that each life spends between each two of some ages."""
+        born, died = (each[:, None] for each in self.lives)
+        return (np.minimum(born, edges[:-1]) - np.maximum(died, edges[1:])).clip(0)
 
 
 def make_grid(

@@ -80,7 +80,9 @@ def model(layout: Layout, data: ModelData) -> None:
         keep("cohort_effect", by_birth[layout.cohorts])
 
     # Dying. The sampler moves each coefficient together with the effects that could mimic it.
-    mimic, unit = data.regression @ (effects + risk @ events / events.sum()), effect_unit(alpha)
+    # The last period is left out, since those who end there may have survived.
+    usual_risk = risk[:-1] @ events[:-1] / max(events[:-1].sum(), 1)
+    mimic, unit = data.regression @ (effects + usual_risk), effect_unit(alpha)
     coefficients = unit * sample("_totals", Normal(mimic / unit, COEFFICIENT_SD / unit)) - mimic
     keep("intercept", coefficients[0] - alpha * np.log(histories.life / histories.time_unit))
     keep("b", coefficients[1:])

@@ -34,8 +34,8 @@ def straightened(
     ``log_rates`` are those of the periods, and ``first`` is the first one's before they were
     centred. The shift depends only on what it leaves unchanged, so it has no Jacobian.
     """
-    (born, died), (older, younger) = layout.grid.lives, layout.histories.timeline.edges[:2]
-    share = (np.minimum(born, older) - np.maximum(died, younger)).clip(0) / (older - younger)
+    grid, (older, younger) = layout.grid, layout.histories.timeline.edges[:2]
+    share = grid.lived([older, younger])[:, 0] / (older - younger)
     (present,) = np.nonzero(share)
     due = share[present] * jnp.diff(x.effort[layout.moments(np.array([older, younger]))])
     # Roughly the chance of a find, over all levels of ease.
@@ -45,5 +45,5 @@ def straightened(
     priors = Normal(jnp.array([BEFORE[0], 0]), jnp.array([BEFORE[1], sigma]))
     old, new = jnp.array([[log_rates[0], first], [moved[0], first + shift]])
     numpyro.factor("_opening", (priors.log_prob(new) - priors.log_prob(old)).sum())
-    by_life, by_node = (1 + jnp.expm1(shift) * (at > younger) for at in (born, layout.grid.birth))
+    by_life, by_node = (1 + jnp.expm1(shift) * (at > younger) for at in (grid.lives[0], grid.birth))
     return x._replace(chance=x.chance * by_life), births * by_node, moved

@@ -25,8 +25,7 @@ def through_time(
     """
     grid, line = layout.grid, layout.histories.timeline
     older, younger = np.array(line.edges[:-1]), np.array(line.edges[1:])
-    born, died = grid.lives
-    lived = (np.minimum(born[:, None], older) - np.maximum(died[:, None], younger)).clip(0)
+    (born, died), lived = grid.lives, grid.lived(line.edges)
     alive = _alive_at(grid, (older + younger) / 2)
     doubt = (alive * (1 - alive)).clip(0)
     birth = np.append(np.tile(grid.born, len(grid.nodes)), np.arange(len(grid.birth)))

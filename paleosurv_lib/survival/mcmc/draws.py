@@ -14,7 +14,6 @@ from paleosurv_lib.survival.mcmc.density import Draws
 from paleosurv_lib.survival.mcmc.sampler import Chains
 
 _KEPT_DRAWS = 2_000  # over all chains; a run that samples on is thinned to about this
-_RETRIES = 3
 #: A fit that samples on keeps adapting until it has made this many times the draws asked for.
 _ADAPTED = 4
 _DIMS = {
@@ -35,24 +34,17 @@ _DIMS = {
 
 def converged_draws(run: Chains, trees: int, draws: int, max_draws: int) -> tuple[Draws, int, int]:
     """Sample to convergence or the cap. Return the draws, divergences and draws a chain."""
-    for retries_left in range(_RETRIES, -1, -1):
-        (sites, divergences), made, every = run.draw(draws, give_up=retries_left > 0), draws, 1
-        room = max(draws, ceil(_KEPT_DRAWS / len(sites["diverging"])))
-        while not divergences and made < max_draws and not has_converged(sites, trees):
-            if made < _ADAPTED * draws:
-                run.retune()
-            count = min(50 * ceil(made / 800), max_draws - made)
-            if (made + count) / every > 2 * room:
-                sites, every = (
-                    {name: each[:, 1::2].copy() for name, each in sites.items()},
-                    2 * every,
-                )
-            more, divergences = run.draw(count, every=every, give_up=retries_left > 0)
-            sites = {name: np.concatenate([sites.pop(name), more.pop(name)], 1) for name in [*more]}
-            made += count
-        if not (divergences and retries_left):
-            break
-        run.shorten_steps()
+    (sites, divergences), made, every = run.draw(draws), draws, 1
+    room = max(draws, ceil(_KEPT_DRAWS / len(sites["diverging"])))
+    while not divergences and made < max_draws and not has_converged(sites, trees):
+        if made < _ADAPTED * draws:
+            run.retune()
+        count = min(50 * ceil(made / 800), max_draws - made)
+        if (made + count) / every > 2 * room:
+            sites, every = {name: each[:, 1::2].copy() for name, each in sites.items()}, 2 * every
+        more, divergences = run.draw(count, every=every)
+        sites = {name: np.concatenate([sites.pop(name), more.pop(name)], 1) for name in [*more]}
+        made += count
     return sites, divergences, made
 
 

@@ -16,7 +16,7 @@ from paleosurv_lib.survival.mcmc.density import MANY, Density
 MOST_FORCE = 8.0
 #: The few parameters that govern the rest are the furthest from normal, and would mix the slowest.
 #: They move this much faster, which barely shortens the step.
-HASTE = 1.5
+_HASTE = 1.25
 
 #: The search for the mode starts in small boxes, where the energy is finite: (reach, evaluations).
 _ROUNDS = ((2, 8), (5, 12), (15, 20), (50, 250), (100, 250), (200, 250))
@@ -59,8 +59,10 @@ class Frame(NamedTuple):
         """Give the log Jacobian, and turn slopes in x into those in the standard coordinates."""
         stretch, count, square = self.stretch(y), len(self.root), y * y + 1
         force = slope * stretch - self.scale * self.bend / (square * np.sqrt(square) * stretch)
-        # Unlike a matrix product, einsum wakes no threads.
-        force[..., :count] = np.einsum("...i,ij", force[..., :count], self.root)
+        # For one point, a plain einsum wakes no threads as a matrix product would.
+        force[..., :count] = np.einsum(
+            "...i,ij", force[..., :count], self.root, optimize=y.ndim > 1
+        )
         return np.log(stretch).sum(), force
 
     def velocity(self, momentum: np.ndarray) -> np.ndarray:
@@ -71,7 +73,7 @@ class Frame(NamedTuple):
     def hastened(self, chosen: np.ndarray) -> "Frame":
         """Make some of the first coordinates move faster, with all that is correlated with them."""
         axes = np.linalg.qr(self.root[chosen].T).Q
-        return self._replace(root=self.root + (HASTE - 1) * self.root @ axes @ axes.T)
+        return self._replace(root=self.root + (_HASTE - 1) * self.root @ axes @ axes.T)
 
 
 def frame_at_mode(density: Density, data: Any, guesses: Mapping[str, tuple[float, float]]) -> Frame:

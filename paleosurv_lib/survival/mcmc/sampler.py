@@ -24,7 +24,7 @@ from paleosurv_lib.survival.mcmc.path import Draw, Path, follow
 #: The most numbers that are kept of past paths, for refitting the frame.
 _MOST_KEPT = 4_000_000
 _LEAST_STEP, _LONGEST_STEP = 0.01, 0.6
-_ACCEPTANCE = 0.8
+_ACCEPTANCE = 0.75
 #: The share of warm-up that is over at each tuning. The last sets the step alone.
 _TUNINGS = (0.12, 0.3, 0.56, 0.85, 1.0)
 _BLOCK = 50  # draws between returns to the progress bar
@@ -50,17 +50,13 @@ class Chains:
         self._rngs, size = np.random.default_rng(seed).spawn(len(data)), len(frame.centre)
         starts = [frame.place(frame.velocity(rng.uniform(-1.2, 1.2, size))) for rng in self._rngs]
         self._points = list(map(self._density.at, starts, self._data))
-        self._longest_step = _LONGEST_STEP
         self._step = min(0.9 / size**0.25, _LONGEST_STEP)
         self._seen: deque[np.ndarray] = deque()
         self._acceptances: list[list[float]] = []
         self._tune(warmup)
 
-    def draw(self, count: int, *, every: int = 1, give_up: bool = False) -> tuple[Draws, int]:
-        """Run on, and keep one draw in ``every``. Return the sites and the divergences.
-
-        With ``give_up``, stop at the first divergence.
-        """
+    def draw(self, count: int, *, every: int = 1) -> tuple[Draws, int]:
+        """Run on, and keep one draw in ``every``. Return the sites and the divergences."""
         self._bar.total += ceil(count / 2)
         blocks, divergences = [], 0
         for start in range(0, count, _BLOCK):
@@ -76,15 +72,8 @@ class Chains:
                     for name in Draw._fields
                 }
                 blocks.append(self._density.sites(block.pop("packed")) | block)
-            if give_up and divergences:
-                break
         sites = {n: np.concatenate([block.pop(n) for block in blocks], 1) for n in [*blocks[0]]}
         return sites, divergences
-
-    def shorten_steps(self) -> None:
-        """Shorten the steps, which is the usual cure for divergences."""
-        self._step *= 0.6
-        self._longest_step = self._step
 
     def retune(self) -> None:
         """Refit the step and the frame to what the chains have seen since warm-up."""
@@ -97,7 +86,7 @@ class Chains:
         rate = np.clip((3 * rates.mean() + rates.min()) / 4, 1e-9, 0.99)
         # A path's error in energy is normal, with an SD that goes as the square of the step.
         change = np.sqrt(ndtri(_ACCEPTANCE / 2) / ndtri(rate / 2))
-        self._step = float(np.clip(self._step * min(change, most), _LEAST_STEP, self._longest_step))
+        self._step = float(np.clip(self._step * min(change, most), _LEAST_STEP, _LONGEST_STEP))
         self._acceptances = []
 
     def _refit(self) -> None:
