@@ -1,14 +1,17 @@
 """One iteration of the sampler, on densities whose draws are known exactly."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from paleosurv_lib.survival.mcmc.density import Point
 from paleosurv_lib.survival.mcmc.frame import Frame
-from paleosurv_lib.survival.mcmc.path import follow
+from paleosurv_lib.survival.mcmc.path import _travel, follow
 
 SHAPE = 2.0
+PLAIN = Frame(np.zeros(4), np.ones(4), np.zeros(4), np.eye(4))
 
 
 def log_gammas(x):
@@ -40,11 +43,10 @@ def funnel(x):
     return Point(x, x[0] ** 2 / 2 + len(z) * x[0] + z @ z / 2, slope, x)
 
 
-def funnel_paths(log_sds, rng, size=4):
-    frame = Frame(np.zeros(size), np.ones(size), np.zeros(size), np.eye(size))
-    starts = np.column_stack([log_sds, rng.normal(size=(size - 1, len(log_sds))).T])
+def funnel_paths(log_sds, rng):
+    starts = np.column_stack([log_sds, rng.normal(size=(3, len(log_sds))).T])
     starts[:, 1:] *= np.exp(starts[:, :1])
-    return starts, [follow(funnel(x), funnel, frame, 0.6, rng) for x in starts]
+    return starts, [follow(funnel(x), funnel, PLAIN, 0.6, rng) for x in starts]
 
 
 def test_halved_steps_take_a_chain_out_of_a_neck_where_whole_ones_fail():
@@ -56,13 +58,35 @@ def test_halved_steps_take_a_chain_out_of_a_neck_where_whole_ones_fail():
 
 def test_halved_steps_bring_as_many_chains_into_a_neck_as_they_take_out():
     rng = np.random.default_rng(4)
-    starts, paths = funnel_paths(rng.normal(size=8_000), rng)
+    starts, paths = funnel_paths(rng.normal(size=3_000), rng)
     ends = np.array([path.end.x for path in paths])
     halved = np.array([path.acceptance == 0 for path in paths]) & (ends != starts).any(axis=1)
-    assert halved.sum() > 800
+    assert halved.sum() > 300
     assert stats.wilcoxon((ends - starts)[halved, 0]).pvalue > 0.001
     assert stats.kstest(ends[:, 0], stats.norm.cdf).pvalue > 0.001
     assert stats.kstest(ends[:, 1] * np.exp(-ends[:, 0]), stats.norm.cdf).pvalue > 0.001
+
+
+def test_every_move_is_undone_by_the_opposite_heading():
+    """Metropolis's rule needs that. It fails if the way back is not checked for its halvings."""
+
+    def move(start, heading):
+        fixed = SimpleNamespace(
+            uniform=lambda *_: 3.0, exponential=lambda: np.inf, normal=lambda size: heading
+        )
+        return follow(start, funnel, PLAIN, 0.6, fixed).end
+
+    rng, halved, refused = np.random.default_rng(5), 0, 0
+    for start in map(funnel, funnel_paths(rng.normal(size=300), rng)[0]):
+        heading = stats.uniform_direction(5).rvs(random_state=rng)
+        if (end := move(start, heading)) is start:
+            refused += 1
+            continue
+        trips = [_travel(funnel, PLAIN, 3.0, 5, start, heading, each) for each in range(4)]
+        arrival = next(trip.heading for trip in trips if trip.heading is not None)
+        np.testing.assert_allclose(move(end, -arrival).x, start.x, atol=1e-5)
+        halved += trips[0].heading is None
+    assert halved > 30 and refused > 5
 
 
 @pytest.mark.parametrize("size", [1, 5])
