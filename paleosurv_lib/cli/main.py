@@ -1,5 +1,6 @@
 """The ``paleosurv`` program: its commands, and how an error ends it."""
 
+import atexit
 import gc
 import io
 import os
@@ -33,6 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
     # The chains have a thread each, and those of NumPy's matrix library would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # importing and tracing make millions of objects, and little garbage
+    atexit.register(gc.freeze)  # so they need not be searched for it at the end
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
     try:

@@ -9,7 +9,6 @@ from scipy.stats import linregress
 from paleosurv_lib.fossils.dated_record import dated_record
 from paleosurv_lib.paper.chapters.simulated_worlds import WORLDS, simulate_world
 from paleosurv_lib.paper.studies.runner import Study, Task
-from paleosurv_lib.paper.studies.worlds import SHORT_SAMPLER
 from paleosurv_lib.survival.fit import fit_survival
 
 REPEATS = 24
@@ -24,7 +23,10 @@ def tasks() -> list[Task]:
 
 
 def work(task: Task, seed: int) -> pd.DataFrame:
-    """Fit one record. Beside each effect is the p-value of a plain line through the true rates."""
+    """Fit one record. Beside each effect is the p-value of a plain line through the true rates.
+
+    The fit runs until it converges, since a false alarm turns on the very end of an interval.
+    """
     line, names = WORLD.timeline, ["hidden", "cause", *IDLE]
     steps = np.random.default_rng([seed, 1]).normal(size=(len(line), len(names)))
     walks = pd.DataFrame((steps * np.sqrt(line.widths)[:, None]).cumsum(axis=0), columns=names)
@@ -37,7 +39,6 @@ def work(task: Task, seed: int) -> pd.DataFrame:
         series=walks.join(line.table[["max_ma", "min_ma"]]),
         time_covariates=[*walks, "diversity"],
         seed=seed,
-        **SHORT_SAMPLER,  # type: ignore[arg-type]
     )
     rows = fit.summary.set_index(fit.summary["parameter"].str.extract(r"^time\[(.*)\]")[0])
     rows = rows.loc[[*walks, "diversity"], ["estimate", "lower", "upper"]]
@@ -47,4 +48,4 @@ def work(task: Task, seed: int) -> pd.DataFrame:
     return rows.reset_index(names="series").assign(divergences=fit.divergences)
 
 
-STUDY = Study("random_walks", tasks, work, settings={"hidden_sd": HIDDEN_SD, **SHORT_SAMPLER})
+STUDY = Study("random_walks", tasks, work, settings={"hidden_sd": HIDDEN_SD})

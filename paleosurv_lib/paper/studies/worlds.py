@@ -16,7 +16,7 @@ REPEATS = 20
 #: The model is the default one, in one chain. The ends of an interval from far fewer draws lie
 #: too far in: with 150, it would hold under 94% of the posterior.
 SAMPLER = {"chains": 1, "draws": 600, "max_draws": 600}
-#: For the studies of changes through time, whose fits cost more.
+#: For the study of changes through time, whose fits cost more.
 SHORT_SAMPLER = {"chains": 1, "warmup": 40, "draws": 240, "max_draws": 240}
 
 
