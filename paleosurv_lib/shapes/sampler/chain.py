@@ -8,7 +8,7 @@ from scipy import special
 from paleosurv_lib.compiled import compiled
 from paleosurv_lib.shapes.beta import OFFSET, log_likelihood
 from paleosurv_lib.shapes.ranking import Ranking
-from paleosurv_lib.shapes.sampler import parameters, state
+from paleosurv_lib.shapes.sampler import hamiltonian, parameters, state
 from paleosurv_lib.shapes.sampler.edges import update_edges
 from paleosurv_lib.shapes.sampler.particles import pass_particles
 from paleosurv_lib.shapes.sampler.sizes import Tables
@@ -51,6 +51,7 @@ class Chain:
         self.fit = _pass(nodes[0], splits[0], self.tables, beta, eta, _MANY_PARTICLES, rng)
         self.point = np.array([beta, rng.uniform(-1, 1), eta])
         self.tuning = parameters.first_tuning(free, eta, inner)
+        self.paths = hamiltonian.first_tuning(eta, inner)
         _work_out(nodes[0], splits[0], self.point)
 
     def advance(self, sweeps: int) -> np.ndarray:
@@ -60,7 +61,7 @@ class Chain:
         if 2 * (last["start"] + last["room"]) > splits.shape[1]:
             self.sides = self.sides._replace(splits=np.tile(splits, 2))
         draws = np.empty((sweeps, 3))
-        held = self.sides, self.side, self.tables, self.point, self.bounds, self.tuning
+        held = self.sides, self.side, self.tables, self.point, self.bounds, self.tuning, self.paths
         self.side = _sweep(*held, draws, self.rng)
         return draws
 
@@ -133,6 +134,7 @@ def _sweep(
     point: np.ndarray,
     bounds: np.ndarray,
     tuning: parameters.Tuning,
+    paths: hamiltonian.Tuning,
     draws: np.ndarray,
     rng: np.random.Generator,
 ) -> int:
@@ -140,6 +142,7 @@ def _sweep(
     nodes, splits, _ = sides
     for sweep in range(len(draws)):
         side = parameters.update(sides, side, tables, point, bounds, tuning, rng)
+        side = hamiltonian.update(sides, side, tables, point, bounds, paths, rng)
         work = nodes[side], splits[side], nodes[1 - side], splits[1 - side]
         update_edges(work, tables.log_odds, point, rng)
         draws[sweep, 0], draws[sweep, 1], draws[sweep, 2] = point[0], point[1], point[2]

@@ -2,7 +2,8 @@
 
 When eta is small, each split takes a large bite of abundance, and the bites on the two sides of a
 node must balance. So besides redrawing an edge, a move may change the number of its splits by one,
-or trade one of them for one on each of the lines of descent below it.
+or trade one of them for one on each of the lines of descent below it. A *matched* trade then
+resizes some of the other splits, so that the balance is restored exactly.
 """
 
 from math import exp, isnan, log
@@ -10,23 +11,27 @@ from math import exp, isnan, log
 import numpy as np
 
 from paleosurv_lib.compiled import compiled, unmanaged
-from paleosurv_lib.shapes.sampler import sizes, state
+from paleosurv_lib.shapes.sampler import matching, sizes, state
+from paleosurv_lib.shapes.sampler.matching import Model
 
 # An edge is not redrawn whole when its clock passes this many times its expected length.
 _LONGEST = 10.0
 # The most edges in a trade.
 _WIDEST = 32
-# The chances that a trade keeps to one edge, and that the number of splits on its top edge changes.
-_ALONE, _CHANGES = 0.65, 0.9
+# The chances that a trade keeps to one edge, and that the number of splits on its top edge changes:
+# for a trade that is not matched, and for one that is.
+_ALONE, _CHANGES = (0.65, 0.4), (0.9, 0.75)
 # An edge takes a change to or from m splits with the chance m / (m + _RELUCTANCE).
 _RELUCTANCE = 0.7
 # The most other splits that get new sizes, on an edge that changes alone and on each of several.
 _RESIZED = 6, 1
+# The share of trades that are matched when eta is very small.
+_MATCHED = 0.9
+# A log abundance that differs by less than this has been matched, and only rounding is left.
+_SAME = 1e-9
 
 type _Work = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """The nodes and the splits, and spares of each, in which a move keeps what it overwrites."""
-type _Model = tuple[np.ndarray, float, float, float]
-"""The table of sizes, beta's column in it, alpha and eta."""
 
 
 @compiled
@@ -39,10 +44,11 @@ def update_edges(
 
 
 @unmanaged
-def _offer_all(work: _Work, model: _Model, plan: np.ndarray, rng: np.random.Generator) -> None:
+def _offer_all(work: _Work, model: Model, plan: np.ndarray, rng: np.random.Generator) -> None:
     nodes, eta = work[0], model[3]
     # As eta falls, fewer offers succeed, and a whole edge is seldom free to change.
     rounds, redrawn = max(int(0.6 / eta + 0.5), 1), min(2.5 * (eta - 0.2), 0.9)
+    matched = _MATCHED * state.tightness(eta)
     for turn in range(rounds * (len(nodes) // 2)):
         edge = turn % (len(nodes) // 2)
         node = nodes[edge]
@@ -54,11 +60,11 @@ def _offer_all(work: _Work, model: _Model, plan: np.ndarray, rng: np.random.Gene
         if rng.random() < redrawn:
             _redraw(work, model, edge, rng)
         else:
-            _trade(work, model, edge, plan, rng)
+            _trade(work, model, edge, plan, rng.random() < matched, rng)
 
 
 @unmanaged
-def _redraw(work: _Work, model: _Model, edge: int, rng: np.random.Generator) -> None:
+def _redraw(work: _Work, model: Model, edge: int, rng: np.random.Generator) -> None:
     """Run an edge's clock afresh until its duration is used up, which forgets its past."""
     (nodes, splits, saved, _), (table, column, alpha, _) = work, model
     if edge == 0:
@@ -98,27 +104,37 @@ def _log_redraw(node: np.record, speed: float) -> float:
 
 @unmanaged
 def _trade(
-    work: _Work, model: _Model, edge: int, plan: np.ndarray, rng: np.random.Generator
+    work: _Work, model: Model, edge: int, plan: np.ndarray, matched: bool, rng: np.random.Generator
 ) -> None:
     """Carry out a random plan of changes, from its lowest edge up."""
-    nodes, splits = work[:2]
-    count, log_ratio = _plan_trade(nodes, edge, plan, rng)
-    for k in range(count - 1, -1, -1):
-        _keep(work, plan[k, 0])
-        if count == 1 or plan[k, 1]:
-            log_ratio += _recount(
-                nodes[plan[k, 0]], splits, model, plan[k, 1], _RESIZED[min(count, 2) - 1], rng
-            )
-        if k:
-            state.rework(nodes, splits, plan[k, 0], model[2], model[3])
-    if count and not _decide(work, edge, log_ratio + _walk_to_root(work, model, edge), rng):
-        for k in range(1, count):
-            _restore(work, plan[k, 0])
+    nodes, splits, saved, _ = work
+    count, log_ratio = _plan_trade(nodes, edge, plan, matched, rng)
+    done = count
+    while done and log_ratio > -np.inf:
+        done -= 1
+        at, change = plan[done, 0], plan[done, 1]
+        node = nodes[at]
+        _keep(work, at)
+        if matched and count > 1 and not (done and change):
+            log_ratio += matching.keep_ratio(nodes, splits, saved, model, at, rng)
+        if count == 1 or change:
+            most = 0 if matched else _RESIZED[min(count, 2) - 1]
+            log_ratio += _recount(node, splits, model, change, most, rng)
+        if done or matched:
+            state.rework(nodes, splits, at, model[2], model[3])
+    if matched and count and log_ratio > -np.inf:
+        log_ratio += matching.shift_abundance(nodes, splits, saved, model, edge, 0.0, rng)
+    if count and log_ratio > -np.inf:
+        if _decide(work, edge, log_ratio + _walk_to_root(work, model, edge), rng):
+            return
+        done = 1
+    for k in range(done, count):
+        _restore(work, plan[k, 0])
 
 
 @unmanaged
 def _plan_trade(
-    nodes: np.ndarray, edge: int, plan: np.ndarray, rng: np.random.Generator
+    nodes: np.ndarray, edge: int, plan: np.ndarray, matched: bool, rng: np.random.Generator
 ) -> tuple[int, float]:
     """List edges, each with a change in its number of splits. Return how many, and the log odds.
 
@@ -126,8 +142,9 @@ def _plan_trade(
     edge with more splits is likelier to. The top edge may make up for them all.
     """
     sign, count, log_ratio = 1 if rng.random() < 0.5 else -1, 1, 0.0
-    alone = edge > 0 and (nodes[edge].tips == 2 or rng.random() < _ALONE)
-    plan[0, 0], plan[0, 1] = edge, -sign * (edge > 0 and rng.random() < _CHANGES)
+    alone = edge > 0 and (nodes[edge].tips == 2 or rng.random() < _ALONE[int(matched)])
+    changes = (alone and matched) or rng.random() < _CHANGES[int(matched)]
+    plan[0, 0], plan[0, 1] = edge, -sign * (edge > 0 and changes)
     for k in range(_WIDEST - 2):
         node = nodes[plan[k, 0]]
         if k:
@@ -149,7 +166,7 @@ def _plan_trade(
 def _recount(
     node: np.record,
     splits: np.ndarray,
-    model: _Model,
+    model: Model,
     change: int,
     most: int,
     rng: np.random.Generator,
@@ -167,19 +184,19 @@ def _recount(
         while at > start and splits[at - 1].place > place:
             splits[at] = splits[at - 1]
             at -= 1
-        splits[at].place = place
+        splits[at].place, node.newest = place, at - start
         state.resize(splits[at], table, node.row, column, rng.random())
     node.splits += change
     return change * log(node.unsampled_rate * node.duration / (kept + 1)) if change else 0.0
 
 
 @unmanaged
-def _walk_to_root(work: _Work, model: _Model, edge: int) -> float:
+def _walk_to_root(work: _Work, model: Model, edge: int) -> float:
     """Bring a changed node and its ancestors up to date. Return the change in the log density."""
     (nodes, splits, saved, _), (_, _, alpha, eta) = work, model
     state.rework(nodes, splits, edge, alpha, eta)
     while edge > 0:
-        abundance_changed = abs(nodes[edge].log_abundance - saved[edge].log_abundance) > 0
+        abundance_changed = abs(nodes[edge].log_abundance - saved[edge].log_abundance) > _SAME
         edge = nodes[edge].parent
         node = saved[edge] = nodes[edge]
         left, right = nodes[node.left], nodes[node.right]

@@ -1,12 +1,11 @@
-"""Moves that change beta, alpha and eta together, and carry the hidden history along.
+"""A move that changes beta, alpha and eta together, and carries the hidden history along.
 
 With that history held fixed, the parameters could barely move: a step of 1 in alpha stretches the
 late gaps between nodes by a factor near the number of tips, and hundreds of splits pin beta down.
 So every gap is rescaled to keep its expected number of events, and splits keep their shares.
 
-The *tight* move keeps every split, as a small eta demands. The *loose* move also adds or drops the
-smallest ones, as many as the new values expect. Each learns its own shape of step, by updates of
-rank one like those of Vihola (2012).
+The move also adds or drops the smallest splits, as many as the new values expect. It learns its
+shape of step by updates of rank one, like those of Vihola (2012).
 """
 
 from math import exp, isnan, log, sqrt
@@ -16,6 +15,7 @@ import numpy as np
 
 from paleosurv_lib.compiled import compiled, unmanaged
 from paleosurv_lib.shapes.beta import OFFSET
+from paleosurv_lib.shapes.sampler import gaps as timing
 from paleosurv_lib.shapes.sampler import sizes, state
 
 ALPHA_RANGE = (-4.0, 4.0)
@@ -24,7 +24,6 @@ ALPHA_RANGE = (-4.0, 4.0)
 ETA_RANGE = (0.1, 10.0)
 """The range of eta, whose logarithm has a flat prior."""
 
-_TIGHT, _LOOSE = range(2)
 # Steps are tuned until an offer's log ratio is typically this far from zero.
 _TARGET = 2.3
 # An offer whose log ratio is further than this from zero teaches nothing of the drift.
@@ -34,15 +33,15 @@ _STIFFNESS = 4.0
 
 
 class Tuning(NamedTuple):
-    """What a chain has learnt about its moves. It learns ever more slowly."""
+    """What a chain has learnt about this move. It learns ever more slowly."""
 
     steps: np.ndarray
-    """For each move, a matrix that turns a random direction into changes of log(beta + OFFSET),
-    alpha / eta, log eta, and the log odds of all shares (tight) or the log of all gaps (loose)."""
+    """A matrix that turns a random direction into changes of log(beta + OFFSET), alpha / eta,
+    log eta and the log of all gaps."""
     drift: np.ndarray
-    """(edge, 4) How the log of each edge's number of splits should follow a loose step."""
+    """(edge, 4) How the log of each edge's number of splits should follow a step."""
     tries: np.ndarray
-    """How often each move has been made."""
+    """How often the move has been made."""
     aims: np.ndarray
     """For beta, alpha and eta, the chance that a step goes straight in the way that moves it most.
     Other steps take a random direction."""
@@ -50,9 +49,8 @@ class Tuning(NamedTuple):
 
 def first_tuning(free: np.ndarray, eta: float, inner: int) -> Tuning:
     """Guess the steps, for a tree of so many inner nodes. ``free`` marks the parameters to move."""
-    scales = [free[0], 1.5 / eta, free[2]]
-    steps = np.array([np.diag([*scales, last]) for last in (free[2] and eta < 1, 1)]) / sqrt(inner)
-    return Tuning(steps, np.tile([0.0, 0.0, 0.0, 1.0], (inner, 1)), np.zeros(2), np.zeros(3))
+    steps = np.diag([free[0], 1.5 / eta, free[2], 1]) / sqrt(inner)
+    return Tuning(steps, np.tile([0.0, 0.0, 0.0, 1.0], (inner, 1)), np.zeros(1), np.zeros(3))
 
 
 @compiled
@@ -69,14 +67,13 @@ def update(
     (nodes, splits, gaps), (steps, drift, tries, aims) = sides, tuning
     rates, table = np.empty((2, gaps.shape[1])), tables.log_odds
     offered, direction, along = np.empty(3), np.empty(4), np.empty(4)
-    _redraw_gaps(nodes[side], gaps[side], rates, point[1], rng)
-    current = _log_density(nodes[side], point[2])
+    timing.redraw(nodes[side], gaps[side], rates, point[1], rng)
+    current = state.log_density(nodes[side], point[2])
     for _ in range(2 + (bounds[0, 0] < bounds[1, 0] and bounds[0, 2] < bounds[1, 2])):
-        move = _TIGHT if rng.random() < _tight_share(steps, tries) else _LOOSE
-        pace, tries[move] = (1 + tries[move] / 40) ** -0.7, tries[move] + 1
-        _choose_direction(direction, steps[move], aims, rng)
+        pace, tries[0] = (1 + tries[0] / 40) ** -0.7, tries[0] + 1
+        _choose_direction(direction, steps, aims, rng)
         for k in range(4):
-            along[k] = _dot(steps[move, k], direction)
+            along[k] = _dot(steps[k], direction)
         length = 0.4 + 1.2 * rng.random()
         offered[0] = point[0] + (point[0] + OFFSET) * (exp(length * along[0]) - 1)
         offered[2] = point[2] * exp(length * along[2])
@@ -85,14 +82,14 @@ def update(
 
         log_ratio, old, new = -np.inf, nodes[side], nodes[1 - side]
         if _inside(offered, bounds) and state.set_beta(new, tables, offered[0]) <= splits.shape[1]:
-            _set_growth(old, new, drift, change, move)
-            pools, extra = (splits[side], splits[1 - side]), change[3]
-            log_ratio = _carry_splits(old, new, *pools, table, point, offered, move, extra, rng)
-            log_ratio += _carry_gaps(old, new, gaps[side], gaps[1 - side], rates, move, extra)
-            _set_durations(new, gaps[1 - side], offered[1])
-            proposed = _log_density(new, offered[2])
+            _set_growth(old, new, drift, change)
+            pools = splits[side], splits[1 - side]
+            log_ratio = _carry_splits(old, new, *pools, table, point, offered, rng)
+            log_ratio += _carry_gaps(old, new, gaps[side], gaps[1 - side], rates, change[3])
+            timing.set_durations(new, gaps[1 - side], offered[1])
+            proposed = state.log_density(new, offered[2])
             log_ratio += proposed - current + change[2] + _births(old, new)
-            if move == _LOOSE and abs(log_ratio) < _SANE and rng.random() < 4 * pace:
+            if abs(log_ratio) < _SANE and rng.random() < 4 * pace:
                 _learn_drift(old, new, drift, change, point, pace)
             if -rng.standard_exponential() < log_ratio < np.inf:
                 point[:], current, side = offered, proposed, 1 - side
@@ -100,7 +97,7 @@ def update(
         miss = log(_TARGET / abs(log_ratio))
         gain = exp(0.3 * pace * (min(miss, 2.0) if miss > -2 else -2.0)) - 1
         for k in range(16):
-            steps[move, k // 4, k % 4] += gain * along[k // 4] * direction[k % 4]
+            steps[k // 4, k % 4] += gain * along[k // 4] * direction[k % 4]
     return side
 
 
@@ -127,32 +124,12 @@ def _inside(point: np.ndarray, bounds: np.ndarray) -> bool:
 
 
 @unmanaged
-def _tight_share(steps: np.ndarray, tries: np.ndarray) -> float:
-    """Favour the move that takes the longer steps. At first, both must be tried to learn that."""
-    odds, count = 1.0, 0
-    for k in range(3):
-        tight, loose = steps[_TIGHT, k], steps[_LOOSE, k]
-        if _dot(loose, loose) > 0:
-            odds *= _dot(tight, tight) / _dot(loose, loose)
-            count += 1
-    # A loose move renews some splits too, so it is worth more.
-    odds, least = 0.4 * exp(log(odds) / count), 0.04 + 0.46 / (1 + (tries[0] + tries[1]) / 300)
-    return min(max(odds / (1 + odds), least), 1 - least)
-
-
-@unmanaged
-def _set_growth(
-    old: np.ndarray, new: np.ndarray, drift: np.ndarray, change: tuple, move: int
-) -> None:
-    """Predict by what factor a loose move multiplies the expected number of each edge's splits."""
+def _set_growth(old: np.ndarray, new: np.ndarray, drift: np.ndarray, change: tuple) -> None:
+    """Predict by what factor a move multiplies the expected number of each edge's splits."""
     for edge in range(len(drift)):
         was, node = old[edge], new[edge]
-        node.growth = 1.0
-        if move == _LOOSE:
-            ratio = (
-                node.unsampled_rate * was.sampled_rate / (was.unsampled_rate * node.sampled_rate)
-            )
-            node.growth = ratio * exp(_dot(drift[edge], change))
+        ratio = node.unsampled_rate * was.sampled_rate / (was.unsampled_rate * node.sampled_rate)
+        node.growth = ratio * exp(_dot(drift[edge], change))
 
 
 @unmanaged
@@ -199,40 +176,32 @@ def _carry_splits(
     table: np.ndarray,
     point: np.ndarray,
     offered: np.ndarray,
-    move: int,
-    extra: float,
     rng: np.random.Generator,
 ) -> float:
-    """Make the offer's splits and work it out. Return the log Jacobian of shares and free Rs."""
+    """Make the offer's splits and work it out. Return the log Jacobian of the free Rs."""
     column, total = sizes.column_of(offered[0]), 0.0
-    tilt = exp(extra) if move == _TIGHT else 1.0
     for edge in range(len(old) // 2 - 1, -1, -1):
         was, node = old[edge], new[edge]
         growth = node.growth
         births = (growth - 1) * _exposure(was) if edge else 0.0
         place = rng.standard_exponential() / births if births > 0 else 1.0
-        count, j, squeeze = 0, 0, 1.0
+        count, j = 0, 0
         while j < was.splits or place < 1:
             if count == node.room:
                 return -np.inf
             split = after[node.start + count]
             if j < was.splits and before[was.start + j].place < place:
                 after[node.start + count] = before[was.start + j]
-                scale = 1 + (tilt - 1) * split.share
-                share, squeeze, j = split.share * tilt / (scale * growth), squeeze * scale, j + 1
+                share, j = split.share / growth, j + 1
             else:
-                split.place, split.share = place, -1.0
-                share = 1 - rng.random() * (1 - 1 / growth)
+                split.place, share = place, 1 - rng.random() * (1 - 1 / growth)
                 place += rng.standard_exponential() / births
             if share < 1:
                 count += 1
-                if share != split.share or offered[0] != point[0]:
-                    state.resize(split, table, node.row, column, share)
-        if tilt != 1 and count:
-            total += count * extra - 2 * log(squeeze)
+                state.resize(split, table, node.row, column, share)
         node.splits, node.log_odds = count, was.log_odds
         free = isnan(old[was.left].log_abundance + old[was.right].log_abundance)
-        if free and move == _LOOSE and offered[0] != point[0]:
+        if free and offered[0] != point[0]:
             (mean, sd), (new_mean, new_sd) = _prior_moments(was), _prior_moments(node)
             node.log_odds = new_mean + (was.log_odds - mean) * new_sd / sd
             total += log(new_sd / sd)
@@ -266,94 +235,21 @@ def _births(old: np.ndarray, new: np.ndarray) -> float:
 
 
 @unmanaged
-def _set_speeds(nodes: np.ndarray) -> None:
-    nodes[0].speed = 1.0
-    for edge in range(1, len(nodes) // 2):
-        above = nodes[nodes[edge].parent]
-        side = above.left_speed if above.left == edge else above.right_speed
-        nodes[edge].speed = above.speed * above.slowing * side
-
-
-@unmanaged
-def _add_rates(nodes: np.ndarray, rates: np.ndarray, unsampled: bool) -> None:
-    """Fill ``rates`` with the total rate of events in each gap."""
-    rates.fill(0.0)
-    for edge in range(1, len(rates)):
-        node = nodes[edge]
-        rate = (node.sampled_rate + unsampled * node.unsampled_rate) * node.speed * node.pace
-        # Rates span many powers of ten, so a running sum that subtracts would cancel.
-        for gap in range(np.uint64(node.parent + 1), np.uint64(edge + 1)):
-            rates[gap] += rate
-
-
-@unmanaged
 def _carry_gaps(
     old: np.ndarray,
     new: np.ndarray,
     before: np.ndarray,
     after: np.ndarray,
     rates: np.ndarray,
-    move: int,
     extra: float,
 ) -> float:
-    """Rescale each gap by the rate of the events that both states have. Return the log Jacobian."""
-    _set_speeds(new)
-    _add_rates(old, rates[0], move == _TIGHT)
-    _add_rates(new, rates[1], move == _TIGHT)
-    total, product, stretch = 0.0, 1.0, exp(extra) if move == _LOOSE else 1.0
+    """Rescale each gap by its rate of sampled splits and exp(extra). Return the log Jacobian."""
+    timing.add_rates(old, rates[0], False)
+    timing.add_rates(new, rates[1], False)
+    total, product, stretch = 0.0, 1.0, exp(extra)
     for gap in range(1, len(before)):
         factor = stretch * rates[0, gap] / rates[1, gap]
         after[gap], product = before[gap] * factor, product * factor
         if not 1e-100 < product < 1e100:
             total, product = total + log(product), 1.0
     return total + log(product)
-
-
-@unmanaged
-def _set_durations(nodes: np.ndarray, gaps: np.ndarray, alpha: float) -> None:
-    for edge in range(len(gaps) - 1, -1, -1):
-        node, duration = nodes[edge], 0.0
-        for gap in range(np.uint64(node.parent + 1), np.uint64(edge + 1)):
-            duration += gaps[gap]
-        node.duration = duration
-        state.gather(node, nodes[node.left], nodes[node.right], alpha)
-
-
-@unmanaged
-def _log_density(nodes: np.ndarray, eta: float) -> float:
-    """The log density of the whole state. Each R that the abundances fix brings 1 / eta."""
-    total, fixed = nodes[0].score - nodes[0].hazard - log(nodes[0].sampled_rate), 0
-    for edge in range(len(nodes) // 2):
-        node = nodes[edge]
-        fixed += not isnan(nodes[node.left].log_abundance + nodes[node.right].log_abundance)
-        if node.splits:
-            total += node.splits * log(node.unsampled_rate * node.duration)
-    return total - fixed * log(eta)
-
-
-@unmanaged
-def _redraw_gaps(
-    nodes: np.ndarray, gaps: np.ndarray, work: np.ndarray, alpha: float, rng: np.random.Generator
-) -> None:
-    """Draw the gaps between nodes given all else.
-
-    An edge with m splits has density proportional to T ** m in its duration T, which is a sum of
-    gaps. Assigning each of the m factors to one gap at random makes the gaps Gamma variates.
-    """
-    rates, events = work[0], work[1]
-    _set_speeds(nodes)
-    _add_rates(nodes, rates, True)
-    if gaps[1] == 0:  # a new chain, whose splits are spread evenly among the gaps
-        events.fill(nodes[0].events / len(gaps))
-    else:
-        events.fill(1.0)
-        for edge in range(1, len(gaps)):
-            node = nodes[edge]
-            for _ in range(node.splits):
-                left, gap = rng.random() * node.duration, edge
-                while left > gaps[gap] and gap > node.parent + 1:
-                    left, gap = left - gaps[gap], gap - 1
-                events[gap] += 1
-    for gap in range(1, len(gaps)):
-        gaps[gap] = rng.standard_gamma(events[gap]) / rates[gap]
-    _set_durations(nodes, gaps, alpha)

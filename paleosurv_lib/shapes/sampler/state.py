@@ -11,14 +11,14 @@ times that of the sizes of its splits. Every node keeps these terms summed over 
 clade began with width 1. A change to one edge then costs one walk to the root.
 """
 
-from math import exp, isnan, lgamma, log
+from math import exp, isnan, log
 from typing import NamedTuple
 
 import numpy as np
 
 from paleosurv_lib.compiled import compiled, unmanaged
 from paleosurv_lib.shapes.ranking import Ranking
-from paleosurv_lib.shapes.sampler.sizes import Tables, column_of, log_odds_at, tables_for
+from paleosurv_lib.shapes.sampler.sizes import Tables, logit, look_up, rates_at, tables_for
 
 NODE = np.dtype(
     [
@@ -37,6 +37,7 @@ NODE = np.dtype(
         ("unsampled_rate", "f8"),  # lambda_n
         # The edge above the node.
         ("splits", "i8"),  # m
+        ("newest", "i8"),  # in an offer of one more, which of them is new
         ("growth", "f8"),  # in an offer, the factor on the expected m
         ("duration", "f8"),  # T
         ("shrinkage", "f8"),  # minus the log of the fraction of its width that the edge keeps
@@ -64,6 +65,7 @@ SPLIT = np.dtype(
     [
         ("place", "f8"),  # the fraction of S at which it falls
         ("share", "f8"),  # the chance that another would be larger
+        ("share_odds", "f8"),  # the log odds of that
         ("log_odds", "f8"),  # of the fraction of the width that its empty side takes
         ("shrinkage", "f8"),  # minus the log of the fraction that is left
     ]
@@ -82,6 +84,8 @@ class Sides(NamedTuple):
 
 # An edge has room for this many times its expected number of splits: all but exp(-20) of the prior.
 _ROOM = 20
+# The eta at which `tightness` is a half.
+_TIGHT = 0.45
 _REACH, _STEPS = 25.0, 128
 _TAIL = np.log1p(np.exp(-np.arange(_REACH * _STEPS + 2) / _STEPS))
 
@@ -102,17 +106,7 @@ def blank_state(ranking: Ranking, log_abundance: np.ndarray) -> tuple[np.ndarray
 @compiled
 def set_beta(nodes: np.ndarray, tables: Tables, beta: float) -> int:
     """Fill in all that beta fixes. Return the room that the pool of splits must have."""
-    clades, log_rate, _ = tables
-    column, rates = column_of(beta), np.empty((len(clades), 2))
-    at, n = int(column), 2
-    total = term = 2 * exp(2 * lgamma(beta + 2) - lgamma(2 * beta + 4))
-    for row in range(len(clades)):
-        while n < clades[row]:
-            term *= (beta + n) / (2 * beta + n + 2)
-            total, n = total + term, n + 1
-        rise = log_rate[row, at + 1] - log_rate[row, at]
-        rates[row, 0], rates[row, 1] = total, exp(log_rate[row, at] + (column - at) * rise)
-    start = 0
+    rates, start = rates_at(tables, beta), 0
     for edge in range(len(nodes) // 2):
         node = nodes[edge]
         node.left_shape = beta + (1 + nodes[node.left].tips)
@@ -124,17 +118,31 @@ def set_beta(nodes: np.ndarray, tables: Tables, beta: float) -> int:
 
 
 @unmanaged
+def tightness(eta: float) -> float:
+    """How far the losses on neighbouring edges must balance, from 1 at a small eta to 0."""
+    return 1 / (1 + (eta / _TIGHT) ** 4)
+
+
+@unmanaged
 def softplus(x: float) -> float:
     """log(1 + exp(x)) to a part in 100,000, from a table, since a sweep needs thousands."""
+    return softplus_and_slope(x)[0]
+
+
+@unmanaged
+def softplus_and_slope(x: float) -> tuple[float, float]:
+    """`softplus`, and the slope of its table."""
     at = abs(x) * _STEPS if abs(x) < _REACH else _REACH * _STEPS
     j = np.uint64(at)
-    return max(x, 0.0) + _TAIL[j] + (at - j) * (_TAIL[j + np.uint64(1)] - _TAIL[j])
+    rise = _TAIL[j + np.uint64(1)] - _TAIL[j]
+    return max(x, 0.0) + _TAIL[j] + (at - j) * rise, 1 + _STEPS * rise if x > 0 else -_STEPS * rise
 
 
 @unmanaged
 def resize(split: np.record, table: np.ndarray, row: int, column: float, share: float) -> None:
     """Give an unsampled split the size that goes with a share."""
-    split.share, split.log_odds = share, log_odds_at(table, row, column, share)
+    split.share, split.share_odds = share, logit(share)
+    split.log_odds = look_up(table, row, column, split.share_odds)[0]
     split.shrinkage = softplus(split.log_odds)
 
 
@@ -245,3 +253,15 @@ def starting_speed(nodes: np.ndarray, edge: int) -> float:
         speed *= above.slowing * (above.left_speed if above.left == edge else above.right_speed)
         edge = nodes[edge].parent
     return speed
+
+
+@unmanaged
+def log_density(nodes: np.ndarray, eta: float) -> float:
+    """The log density of the whole state. Each R that the abundances fix brings 1 / eta."""
+    total, fixed = nodes[0].score - nodes[0].hazard - log(nodes[0].sampled_rate), 0
+    for edge in range(len(nodes) // 2):
+        node = nodes[edge]
+        fixed += not isnan(nodes[node.left].log_abundance + nodes[node.right].log_abundance)
+        if node.splits:
+            total += node.splits * log(node.unsampled_rate * node.duration)
+    return total - fixed * log(eta)
