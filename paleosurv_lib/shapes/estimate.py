@@ -70,7 +70,7 @@ def estimate_shape(
         Chains run until each parameter has this many effective draws and an R-hat of at most
         ``1 + 4 / effective``: 1.01 by default.
     max_sweeps
-        Or until each has made this many sweeps. The default is 2,000,000, and fewer for trees of
+        Or until each has made this many sweeps. The default is 500,000, and fewer for trees of
         more than about 80 tips.
     """
     if not trees:

@@ -27,11 +27,14 @@ MAX_TIPS = 10_000
 MAX_WORK = 2_000_000
 """The most ancestors, summed over the tips, of such a tree: as many as a comb of 2,000 tips has."""
 
+MAX_SWEEPS = 500_000
+"""The default cap on a chain's sweeps, for all but large trees."""
+
 _TUNING_SWEEPS = 100
 # A chain is thinned to about so many draws for each effective one that is asked for.
 _MOST_KEPT = 25
-# The share of steps that are aimed at one parameter, most often the one that mixes worst.
-_AIMED = 0.7
+# The share of steps that are aimed at one parameter, each by this power of its effective draws.
+_AIMED, _NEED = 0.7, -3
 
 
 class Posterior(NamedTuple):
@@ -120,7 +123,7 @@ def sample_posterior(
                 if converged or target == cap:
                     break
             for chain in chains:
-                chain.tuning.aims[wanted] = _AIMED * ess**-3 / (ess**-3).sum()
+                chain.tuning.aims[wanted] = _AIMED * ess**_NEED / (ess**_NEED).sum()
             target = min(int(target * np.clip(1.1 * effective / ess.min(), 1.3, 2)), cap)
 
     draws = {name: np.hstack(list(kept[..., i])) for i, name in enumerate(names)}
@@ -133,7 +136,7 @@ def sample_posterior(
 
 
 def sweep_cap(ranking: Ranking) -> int:
-    """The default cap on a chain's sweeps: 2,000,000, falling to 2,000 for the largest trees.
+    """The default cap on a chain's sweeps: `MAX_SWEEPS`, falling to 2,000 for the largest trees.
 
     Raises
     ------
@@ -150,7 +153,7 @@ def sweep_cap(ranking: Ranking) -> int:
             f"the tree is too deep for alpha and eta: its tips have {_work(ranking):,} ancestors "
             f"between them, and the limit is {MAX_WORK:,}; estimate beta alone, or take a subclade"
         )
-    return int(np.clip(800 * MAX_WORK // _work(ranking), 2_000, 2_000_000))
+    return int(np.clip(800 * MAX_WORK // _work(ranking), 2_000, MAX_SWEEPS))
 
 
 def _work(ranking: Ranking) -> int:

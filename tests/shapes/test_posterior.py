@@ -176,12 +176,12 @@ def test_nine_in_ten_stored_joint_fits_converge_at_each_size(tips):
     assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
 
 
-def test_the_loose_move_keeps_long_steps_where_losses_feed_back():
+def test_the_parameters_move_keeps_long_steps_where_losses_feed_back():
     """With alpha / eta well above 1, a greater loss widens an edge and so brings more splits."""
     data = simulated(beta=-1.0, alpha=1.0, eta=0.5, tips=20)
     (chain,) = start_chains(*data, ALL_FREE, chains=1, rng=np.random.default_rng(0))
     chain.advance(3000)
-    assert np.linalg.norm(chain.tuning.steps[1, 1]) > 0.2
+    assert np.linalg.norm(chain.tuning.steps[1]) > 0.2
 
 
 def test_the_table_of_softplus_is_good_to_a_part_in_100_000():

@@ -19,6 +19,8 @@ _BETAS, _ETAS = 6, 10
 _PLAUSIBLE = 10.0
 # Few particles underrate a small eta, so many are passed if the few point to one.
 _FEW_PARTICLES, _MANY_PARTICLES, _SMALL_ETA = 60, 1_000, 0.6
+# A pass needs this many when eta is 1, and more, by this power, as it falls.
+_PARTICLES, _PARTICLE_GROWTH = 16, 2.5
 # Starts are drawn from the likelihood to this power, so that they are dispersed.
 _FLATTENING = 0.4
 # If beta is free, the pool of splits starts at least this large. It doubles when half full.
@@ -116,7 +118,7 @@ def _pass(
     rng: np.random.Generator,
 ) -> float:
     """Pass as many particles as this eta needs, up to ``most``."""
-    particles = int(np.clip(16 / eta**2.5, 8, most))
+    particles = int(np.clip(_PARTICLES / eta**_PARTICLE_GROWTH, _PARTICLES / 2, most))
     return pass_particles(nodes, splits, tables.log_odds, beta, eta, particles, rng)
 
 

@@ -15,7 +15,7 @@ from paleosurv_lib.shapes.sampler import sizes, state
 
 # The most splits that are resized.
 _MOST = 5
-# The most steps of Newton's method, the longest of them, and the error in the loss that ends it.
+# The most steps of Newton's method, the longest of them, and the relative error that ends it.
 _STEPS, _LONGEST, _TOLERANCE = 14, 3.0, 1e-10
 
 type Model = tuple[np.ndarray, float, float, float]
@@ -64,9 +64,11 @@ def shift_abundance(
     goal, first_slope, shift = loss + missing, slope, 0.0
     for _ in range(_STEPS if goal > least else 0):
         excess = max(loss - least, 1e-9)
+        if not slope < 0:  # the table is flat at its very ends
+            return -inf
         shift += min(max(log((goal - least) / excess) * excess / slope, -_LONGEST), _LONGEST)
         loss, slope = _loss(node, splits, model, chosen, shift)
-        if abs(loss - goal) < _TOLERANCE:
+        if abs(loss - goal) < _TOLERANCE * (goal - least):
             break
     else:
         return -inf
