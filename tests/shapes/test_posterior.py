@@ -149,15 +149,9 @@ def test_the_hardest_cell_of_the_recovery_study_converges(seed):
     assert fit.converged and 0.1 < fit.summary.estimate["eta"] < 0.45
 
 
-def test_the_stored_joint_fits_converge():
+def test_the_stored_joint_fits_converge_in_every_cell():
     fits = stored_result("joint_recovery")
-    assert fits.converged.mean() >= 0.98
-    assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
-
-
-@pytest.mark.xfail(strict=True, reason="5 of 8 converge at 100 tips, beta -1, alpha 2 and eta 0.2")
-def test_nine_in_ten_stored_joint_fits_converge_in_every_cell():
-    fits = stored_result("joint_recovery")
+    assert len(fits) == 3600 and fits.converged.mean() >= 0.98
     assert fits.groupby(["tips", "beta", "alpha", "eta"]).converged.mean().min() >= 0.9
 
 
@@ -168,12 +162,6 @@ def test_chains_start_near_a_small_eta(seed):
     chains = start_chains(*data, ALL_FREE, chains=4, rng=np.random.default_rng(seed))
     etas = [chain.point[2] for chain in chains]
     assert 0.15 < np.median(etas) < 0.27 and len(set(etas)) == 4
-
-
-@pytest.mark.parametrize("tips", [20, 50, 100])
-def test_nine_in_ten_stored_joint_fits_converge_at_each_size(tips):
-    fits = stored_result("joint_recovery").query("tips == @tips")
-    assert fits.groupby(["beta", "eta"]).converged.mean().min() >= 0.9
 
 
 def test_the_parameters_move_keeps_long_steps_where_losses_feed_back():
