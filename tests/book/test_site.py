@@ -38,7 +38,9 @@ def assert_fit_to_read(page):
     # Open all that is folded, so that it is checked too.
     page.locator("article details").evaluate_all("all => all.forEach(one => one.open = true)")
     page.locator(".toggle-hidden .toggle-button").evaluate_all("all => all.forEach(b => b.click())")
-    page.evaluate("document.getAnimations().forEach(a => a.transitionProperty && a.finish())")
+    # Text that is still fading in would be judged too faint.
+    page.evaluate("""document.getAnimations()
+        .filter(a => a.effect.getComputedTiming().endTime < Infinity).forEach(a => a.finish())""")
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     assert page.evaluate(CUT_OFF) == []
     broken = "images => images.filter(i => !i.naturalWidth || !i.alt).map(i => i.src)"
