@@ -71,7 +71,7 @@ def estimate_shape(
         ``1 + 4 / effective``: 1.01 by default.
     max_sweeps
         Or until each has made this many sweeps. The default is 500,000, and fewer for trees of
-        more than about 80 tips.
+        more than about 200 tips.
     """
     if not trees:
         raise InputError("there is no tree")

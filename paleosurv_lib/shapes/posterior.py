@@ -33,7 +33,8 @@ MAX_SWEEPS = 500_000
 _TUNING_SWEEPS = 100
 # A chain is thinned to about so many draws for each effective one that is asked for.
 _MOST_KEPT = 25
-# The share of steps that are aimed at one parameter, each by this power of its effective draws.
+# The share of steps that are aimed at one parameter. They are shared out by this power of the
+# effective draws, so most go to the one that mixes worst.
 _AIMED, _NEED = 0.7, -3
 
 
